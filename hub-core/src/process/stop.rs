@@ -1,0 +1,61 @@
+//! A request to stop, which blocking and async code can both wait for.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Context, Result};
+
+type Listener = dyn Fn() + Send + Sync;
+
+/// Clones share one request.
+#[derive(Debug, Clone, Default)]
+pub struct Stop {
+    token: CancellationToken,
+    listeners: Arc<Mutex<Vec<Weak<Listener>>>>,
+}
+
+impl Stop {
+    /// A stop that SIGINT and SIGTERM request, in place of ending the process.
+    pub fn on_signals() -> Result<Self> {
+        let mut signals = Signals::new([SIGINT, SIGTERM]).context("cannot handle signals")?;
+        let stop = Self::default();
+        let on_signal = stop.clone();
+        thread::Builder::new()
+            .name("signals".into())
+            .spawn(move || signals.forever().for_each(|_| on_signal.request()))
+            .context("cannot start a thread")?;
+        Ok(stop)
+    }
+
+    pub fn request(&self) {
+        self.token.cancel();
+        let listeners = std::mem::take(&mut *self.listeners.lock().unwrap_or_else(PoisonError::into_inner));
+        listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener());
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.token.is_cancelled()
+    }
+
+    pub async fn requested(&self) {
+        self.token.cancelled().await;
+    }
+
+    /// Calls `listener` once a stop is requested, even if one was already, while the guard lives.
+    #[must_use]
+    pub fn listen(&self, listener: impl Fn() + Send + Sync + 'static) -> impl Send + Sync + 'static {
+        let listener: Arc<Listener> = Arc::new(listener);
+        let mut listeners = self.listeners.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.is_requested() {
+            listener();
+        } else {
+            listeners.retain(|earlier| earlier.strong_count() > 0);
+            listeners.push(Arc::downgrade(&listener));
+        }
+        listener
+    }
+}

@@ -1,0 +1,1 @@
+//! The hub's HTTP features, a module each.

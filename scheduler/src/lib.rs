@@ -1,0 +1,1 @@
+//! The task store, and everything that takes a task from brief to merged commit.

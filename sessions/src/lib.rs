@@ -1,0 +1,1 @@
+//! Drives coding agents over ACP, in a sandbox, and folds what they say into transcripts.

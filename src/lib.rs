@@ -1,0 +1,50 @@
+//! The `radian` command. A binary that adds plugins of its own calls [`main`].
+
+mod commands;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use hub_core::{ErrorKind, Home, Result, Settings};
+// A crate that no code names is not linked, and its plugins would silently be missing.
+use {routes as _, scheduler as _, sessions as _};
+
+/// Puts coding agents to work on your repositories, with you in charge.
+#[derive(Parser)]
+#[command(name = "radian", version)]
+struct Cli {
+    /// The user configuration file [default: $RADIAN_CONFIG, else $RADIAN_HOME/config/config.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    terminal::init_logging();
+    let name = cli.command.name();
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::warn(format_args!("radian {name}: {error}"));
+            ExitCode::from(exit_code(error.kind()))
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    cli.command.run(Settings::load(Home::from_env()?, cli.config.as_deref())?)
+}
+
+fn exit_code(kind: ErrorKind) -> u8 {
+    match kind {
+        ErrorKind::Failed | ErrorKind::NotFound => 1,
+        ErrorKind::Malformed | ErrorKind::Usage => 2,
+        ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Setup => 3,
+        ErrorKind::Busy => 4,
+    }
+}
