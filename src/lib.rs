@@ -24,8 +24,11 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
     terminal::init_logging();
+    if let Some(code) = commands::sandbox_enter::run_if_asked() {
+        return code;
+    }
+    let cli = Cli::parse();
     let name = cli.command.name();
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,

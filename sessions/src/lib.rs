@@ -1,1 +1,3 @@
 //! Drives coding agents over ACP, in a sandbox, and folds what they say into transcripts.
+
+pub mod sandbox;

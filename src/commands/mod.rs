@@ -1,6 +1,8 @@
 //! One module per command. Each parses its arguments, makes one call and prints the result.
 
 mod agent;
+mod sandbox;
+pub mod sandbox_enter;
 
 use hub_core::{Result, Settings};
 
@@ -10,6 +12,9 @@ pub enum Command {
     /// List and install coding agents
     #[command(subcommand)]
     Agent(agent::Command),
+    /// Check the sandbox, or try a command in it
+    #[command(subcommand)]
+    Sandbox(sandbox::Command),
 }
 
 impl Command {
@@ -20,6 +25,7 @@ impl Command {
     pub fn run(self, settings: Settings) -> Result<()> {
         match self {
             Self::Agent(command) => command.run(&settings),
+            Self::Sandbox(command) => command.run(&settings),
         }
     }
 }

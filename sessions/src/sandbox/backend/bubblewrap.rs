@@ -1,0 +1,70 @@
+//! Bubblewrap: an empty root with only the layout mounted in it, in its own PID namespace.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hub_core::{Result, err};
+use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
+
+use super::EXEC;
+use crate::sandbox::layout::Layout;
+use crate::sandbox::policy::{Access, Rule};
+use crate::sandbox::supervisor;
+
+const ISOLATION: &str =
+    "--unshare-user --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent --new-session";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(in crate::sandbox) struct Bubblewrap {
+    program: PathBuf,
+    rules: Vec<Rule>,
+    links: Vec<(PathBuf, PathBuf)>,
+    allow_unix_sockets: bool,
+}
+
+impl Bubblewrap {
+    pub fn new(layout: Layout, allow_unix_sockets: bool) -> Result<Self> {
+        let program = which::which_global("bwrap").map_err(|_| err!(Setup, "bwrap is not on the PATH"))?;
+        Ok(Self {
+            program,
+            rules: layout.rules,
+            links: layout.links.into_iter().collect(),
+            allow_unix_sockets,
+        })
+    }
+
+    pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {
+        let mut command = Command::new(&self.program);
+        command.args(ISOLATION.split(' '));
+        let (root, rest) =
+            self.rules.split_at(self.rules.partition_point(|rule| rule.path.parent().is_none()));
+        root.iter().for_each(|rule| mount(&mut command, rule));
+        command.args(["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]);
+        rest.iter().for_each(|rule| mount(&mut command, rule));
+        for (link, target) in &self.links {
+            command.arg("--symlink").args([target, link]);
+        }
+        if root.is_empty() {
+            command.args(["--remount-ro", "/"]);
+        }
+        command.arg("--chdir").arg(workspace).arg("--").args(EXEC).arg(program);
+        Ok(command)
+    }
+}
+
+fn mount(command: &mut Command, Rule { path, access }: &Rule) {
+    match access {
+        Access::Write => command.arg("--bind-try").args([path, path]),
+        Access::Read => command.arg("--ro-bind-try").args([path, path]),
+        Access::Hidden if path.is_dir() => command.arg("--tmpfs").arg(path),
+        Access::Hidden if path.exists() => command.args(["--ro-bind", "/dev/null"]).arg(path),
+        Access::Hidden => command,
+    };
+}
+
+/// The program's process group. Its leader is the namespace's init, which signals do not end.
+pub(super) fn inner_group(bwrap: Pid) -> Pid {
+    supervisor::children(bwrap).first().copied().unwrap_or(bwrap)
+}

@@ -1,0 +1,69 @@
+//! The user's settings for the sandbox. No repository can change them.
+
+use std::path::PathBuf;
+
+use hub_core::config::{Section, SectionEntry};
+use serde::Deserialize;
+
+/// `[permissions]`
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct PermissionsConfig {
+    pub profile: Profile,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Profile {
+    #[default]
+    Workspace,
+    Full,
+}
+
+impl Section for PermissionsConfig {
+    const NAME: &'static str = "permissions";
+}
+
+inventory::submit! { SectionEntry::of::<PermissionsConfig>() }
+
+/// `[sandbox]`
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct SandboxConfig {
+    pub backend: Option<BackendName>,
+    pub allow_env: Vec<String>,
+    pub readable: Vec<UserPath>,
+    pub writable: Vec<UserPath>,
+    pub hidden: Vec<UserPath>,
+    pub allow_unix_sockets: bool,
+}
+
+impl Section for SandboxConfig {
+    const NAME: &'static str = "sandbox";
+}
+
+inventory::submit! { SectionEntry::of::<SandboxConfig>() }
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum BackendName {
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+}
+
+/// An absolute path, written as one or starting with `~/`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub(super) struct UserPath(pub PathBuf);
+
+impl TryFrom<PathBuf> for UserPath {
+    type Error = &'static str;
+
+    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
+        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let path = in_home.unwrap_or(path);
+        path.is_absolute().then_some(Self(path)).ok_or("expected a path that starts with / or ~/")
+    }
+}
