@@ -99,7 +99,7 @@ fn keep_lines(text: &str, keys: &str) -> String {
 fn keep_tables(text: &str, keys: &str) -> String {
     fn scrub(key: &str, value: &mut toml::Value) -> bool {
         match value {
-            toml::Value::Table(table) => table.retain(|key, value| scrub(key, value)),
+            toml::Value::Table(table) => table.retain(scrub),
             toml::Value::Array(values) => values.retain_mut(|value| scrub(key, value)),
             toml::Value::String(text) if embeds_secret(text) => return false,
             _ => {}
