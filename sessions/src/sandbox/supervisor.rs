@@ -10,6 +10,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+#[cfg(target_os = "linux")]
 pub(super) use platform::children;
 
 const KILLED: u8 = 128 + 9;
@@ -148,9 +149,5 @@ mod platform {
         if process::getsid(None) == Ok(process::getpid()) {
             let _ = process::kill_process_group(root, Signal::KILL);
         }
-    }
-
-    pub fn children(_parent: Pid) -> Vec<Pid> {
-        Vec::new()
     }
 }

@@ -8,7 +8,7 @@ use hub_core::{Result, err};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::EXEC;
+use super::confinement::EXEC;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::policy::{Access, Rule};
 use crate::sandbox::supervisor;
@@ -50,6 +50,7 @@ impl Bubblewrap {
             command.args(["--remount-ro", "/"]);
         }
         command.arg("--chdir").arg(workspace).arg("--").args(EXEC).arg(program);
+        super::kernel::beside_namespaces(self.allow_unix_sockets)?.apply_to(&mut command);
         Ok(command)
     }
 }

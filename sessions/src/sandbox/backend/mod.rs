@@ -1,25 +1,26 @@
 //! The ways to enforce a policy, and the choice between them.
 
+#[cfg(target_os = "linux")]
 mod bubblewrap;
+mod confinement;
+#[cfg(target_os = "linux")]
+mod kernel;
+#[cfg(target_os = "linux")]
+mod landlock;
 mod probe;
+mod seatbelt;
 
-use std::ffi::OsStr;
-use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 use std::{env, fmt, fs};
 
 use hub_core::process::OwnBinary;
 use hub_core::{Context, Result, Settings, bail, files};
-use rustix::process::{Pid, Signal};
-use serde::{Deserialize, Serialize};
 
 use super::config::{BackendName, PermissionsConfig, Profile, SandboxConfig};
 use super::entry::Entry;
 use super::host::Host;
-use super::layout::Layout;
 use super::{Policy, Sandbox, Variables};
-use bubblewrap::Bubblewrap;
+pub(super) use confinement::Confinement;
 
 /// A way to confine commands that is known to hold on this machine, or the user's choice of none.
 #[derive(Debug, Clone)]
@@ -76,7 +77,7 @@ impl Backend {
             return self.sandbox(policy, Confinement::Off, env::vars_os().collect());
         };
         let variables = enforcer.host.furnish(&policy)?;
-        let confinement = enforcer.confinement(enforcer.host.layout(&policy)?)?;
+        let confinement = enforcer.confinement(&policy)?;
         self.sandbox(policy, confinement, variables)
     }
 
@@ -101,44 +102,7 @@ impl fmt::Display for Backend {
 }
 
 impl Enforcer {
-    fn confinement(&self, layout: Layout) -> Result<Confinement> {
-        match self.name {
-            BackendName::Bubblewrap => {
-                Bubblewrap::new(layout, self.allow_unix_sockets).map(Confinement::Bubblewrap)
-            }
-            _ => bail!(Setup, "it does not exist on this system"),
-        }
+    fn confinement(&self, policy: &Policy) -> Result<Confinement> {
+        Confinement::new(self.name, self.host.layout(policy)?, self.allow_unix_sockets)
     }
 }
-
-/// A policy in the terms of one back end.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Confinement {
-    Off,
-    Bubblewrap(Bubblewrap),
-}
-
-impl Confinement {
-    /// The command that runs `program` confined. It is for the keeper to spawn.
-    pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {
-        fs::metadata(workspace).at(workspace)?;
-        let mut plain = Command::new(program);
-        plain.current_dir(workspace);
-        match self {
-            Self::Off => Ok(plain),
-            Self::Bubblewrap(bubblewrap) => bubblewrap.command(program, workspace),
-        }
-    }
-
-    /// Signals the process group of the program that `child` runs.
-    pub fn signal(&self, child: Pid, signal: Signal) -> rustix::io::Result<()> {
-        let to_group = |leader| rustix::process::kill_process_group(leader, signal);
-        match self {
-            Self::Bubblewrap(_) => to_group(bubblewrap::inner_group(child)).or_else(|_| to_group(child)),
-            _ => to_group(child),
-        }
-    }
-}
-
-/// Goes between a wrapper and the program, so that one that is not found exits 127.
-const EXEC: [&str; 4] = ["/bin/sh", "-c", "exec \"$@\"", "sandbox"];

@@ -36,7 +36,7 @@ pub(super) fn trial(backend: &Backend, enforcer: &Enforcer, home: &Home) -> Resu
 
     let policy = Policy::for_clone(workspace.clone(), dir.path().into(), workspace.clone());
     let policy = policy.readable(read_only).env("OWNER", std::process::id().to_string());
-    let confinement = enforcer.confinement(enforcer.host.layout(&policy)?)?;
+    let confinement = enforcer.confinement(&policy)?;
     let mut command = backend.sandbox(policy, confinement, Default::default())?.command("/bin/sh".as_ref());
     let mut run = || {
         let mut log = tempfile::tempfile_in(dir.path())?;
