@@ -20,6 +20,8 @@ pub enum Durability {
     Synced,
     /// Survives a crash of the process but perhaps not a power cut: for what can be rebuilt.
     Unsynced,
+    /// Synced, and readable by the user alone.
+    Secret,
     /// Synced, and readable by the user alone, in a directory that is too.
     Private,
 }
@@ -29,6 +31,7 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Re
     let dir = path.parent().unwrap_or(Path::new("."));
     let mode = match durability {
         Durability::Private => create_private_dir(dir).map(|()| 0o600)?,
+        Durability::Secret => 0o600,
         Durability::Synced | Durability::Unsynced => 0o666,
     };
     let create = || tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(dir);

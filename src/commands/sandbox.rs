@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use hub_core::process::{self, Launcher, Limits, Stop};
 use hub_core::{Context, Result, Settings};
+use sessions::agents::{Agent, AgentName};
 use sessions::sandbox::{Backend, Policy};
 
 use crate::terminal;
@@ -15,6 +16,9 @@ pub enum Command {
     Check,
     /// Run a command as a task would, with the current folder as its workspace
     Run {
+        /// Add this agent's program, variables, settings and login
+        #[arg(long, value_name = "NAME")]
+        agent: Option<AgentName>,
         program: OsString,
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
@@ -24,12 +28,16 @@ pub enum Command {
 impl Command {
     pub fn run(self, settings: &Settings) -> Result<()> {
         let backend = Backend::probe(settings)?;
-        let Self::Run { program, arguments } = self else {
+        let Self::Run { agent, program, arguments } = self else {
             terminal::say(backend);
             return Ok(());
         };
         let folder = env::current_dir().context("cannot find the current folder")?;
-        let sandbox = backend.confine(Policy::for_trial(settings.home(), folder))?;
+        let mut policy = Policy::for_trial(settings.home(), folder);
+        if let Some(name) = &agent {
+            policy = Agent::find(settings, Some(name))?.policy(settings, policy)?;
+        }
+        let sandbox = backend.confine(policy)?;
         let limits = Limits { stop: Stop::on_signals()?, ..Limits::default() };
         let ending = process::run(sandbox.command(&program).args(arguments), &limits);
         std::process::exit(ending.context("cannot start the sandbox")?.code().unwrap_or(130))

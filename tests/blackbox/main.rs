@@ -2,4 +2,5 @@
 #![allow(clippy::unwrap_used, reason = "a failed step of a test's set-up should fail the test")]
 
 mod agent_list;
+mod sandbox;
 pub mod support;

@@ -5,6 +5,7 @@ mod install;
 mod known;
 mod node;
 mod package;
+mod state;
 mod survey;
 
 use std::collections::BTreeMap;

@@ -3,18 +3,24 @@
 use std::path::PathBuf;
 
 use hub_core::config::{Section, SectionEntry};
+use hub_core::{Result, Settings};
 use serde::Deserialize;
+
+/// Whether agents are confined, as they are unless the user turns that off.
+pub(crate) fn is_on(settings: &Settings) -> Result<bool> {
+    Ok(settings.section::<PermissionsConfig>()?.profile != Profile::Full)
+}
 
 /// `[permissions]`
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct PermissionsConfig {
-    pub profile: Profile,
+struct PermissionsConfig {
+    profile: Profile,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Profile {
+enum Profile {
     #[default]
     Workspace,
     Full,

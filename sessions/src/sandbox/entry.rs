@@ -1,6 +1,6 @@
 //! The radian process that stands between the owner of a command and the command.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use hub_core::{Context, Result, bail};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::LoginMirror;
 use super::backend::Confinement;
 use super::supervisor::{self, Supervisor};
 
@@ -20,6 +21,7 @@ pub(super) struct Entry {
     pub owner: u32,
     pub workspace: PathBuf,
     pub confinement: Confinement,
+    pub login: Option<LoginMirror>,
 }
 
 /// Runs a command of a [`Sandbox`](super::Sandbox), and returns its exit code.
@@ -34,19 +36,27 @@ pub fn enter(arguments: &[OsString]) -> Result<u8> {
 
     // SIGKILL to the launched group leaves nobody in it to clean up, so a keeper stands outside it.
     let launched = rustix::process::getpid();
-    if let Some(keeper) = supervisor::fork_keeper()? {
-        let supervisor = Supervisor::under(owner)?;
-        return Ok(supervisor.watch(keeper, |signal| rustix::process::kill_process(keeper, signal)));
+    match supervisor::fork_keeper()? {
+        Some(keeper) => Ok(Supervisor::under(owner)?.relay_to(keeper)),
+        None => entry.keep(Supervisor::under(launched)?, program, arguments),
     }
+}
 
-    let supervisor = Supervisor::under(launched)?;
-    let mut command = entry.confinement.command(program, &entry.workspace)?;
-    let child = match supervisor::spawn(command.args(arguments)) {
-        Ok(child) => child,
-        Err(error) => {
-            tracing::error!("cannot run {}: {error}", command.get_program().display());
-            return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
-        }
-    };
-    Ok(supervisor.watch(child, |signal| entry.confinement.signal(child, signal)))
+impl Entry {
+    fn keep(&self, supervisor: Supervisor, program: &OsStr, arguments: &[OsString]) -> Result<u8> {
+        self.login.iter().for_each(LoginMirror::sync_or_warn);
+        let mut command = self.confinement.command(program, &self.workspace)?;
+        let child = match supervisor::spawn(command.args(arguments)) {
+            Ok(child) => child,
+            Err(error) => {
+                tracing::error!("cannot run {}: {error}", command.get_program().display());
+                return Ok(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 });
+            }
+        };
+        // Only now may the keeper have a second thread.
+        self.login.iter().for_each(LoginMirror::follow);
+        let code = supervisor.keep(child, |signal| self.confinement.signal(child, signal));
+        self.login.iter().for_each(LoginMirror::sync_or_warn);
+        Ok(code)
+    }
 }

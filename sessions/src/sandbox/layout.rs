@@ -51,8 +51,15 @@ impl Layout {
         Ok(layout)
     }
 
+    /// The writable folders above a narrower rule. Renaming one would move its path out from under it.
+    #[cfg(target_os = "linux")]
+    pub fn folders_to_pin(&self) -> impl Iterator<Item = &Path> {
+        let above = self.rules.iter().flat_map(|rule| rule.path.ancestors().skip(1));
+        above.filter(|dir| self.access(dir) == Access::Write)
+    }
+
     /// The access to a real path.
-    pub fn access(&self, path: &Path) -> Access {
+    fn access(&self, path: &Path) -> Access {
         let nearest = self.rules.iter().rfind(|rule| path.starts_with(&rule.path));
         nearest.map_or(Access::Hidden, |rule| rule.access)
     }

@@ -8,6 +8,7 @@ mod config;
 mod entry;
 mod host;
 mod layout;
+mod login;
 mod policy;
 mod supervisor;
 mod untrusted_dir;
@@ -20,7 +21,9 @@ use std::process::Command;
 use hub_core::process::{Launcher, OwnBinary};
 
 pub use backend::Backend;
+pub(crate) use config::is_on;
 pub use entry::{ENTER_COMMAND, enter};
+pub(crate) use login::LoginMirror;
 pub use policy::Policy;
 
 type Variables = BTreeMap<OsString, OsString>;

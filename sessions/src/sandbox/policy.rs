@@ -1,12 +1,12 @@
 //! What a confined command may touch, beyond the system and the user's toolchains.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hub_core::{Home, digest};
 use serde::{Deserialize, Serialize};
 
-use super::Variables;
+use super::{LoginMirror, Variables};
 
 /// The rule for the longest path wins, and of two for one path, the later. A path that does not
 /// exist when the policy is applied is left out.
@@ -17,13 +17,30 @@ pub struct Policy {
     pub(super) cache_dir: PathBuf,
     pub(super) rules: Vec<Rule>,
     pub(super) variables: Variables,
+    /// Put in the private home afresh whenever the policy is applied.
+    pub(super) home_items: Vec<(PathBuf, HomeItem)>,
+    pub(super) login: Option<LoginMirror>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum HomeItem {
+    File(Vec<u8>),
+    Link(PathBuf),
 }
 
 impl Policy {
     /// For a task's private clone. `private_dir` keeps the task's temporary and home folders, and
     /// only those are writable in it. `cache_dir` keeps the repository's tool caches.
     pub fn for_clone(workspace: PathBuf, private_dir: PathBuf, cache_dir: PathBuf) -> Self {
-        Self { workspace, private_dir, cache_dir, rules: Vec::new(), variables: Variables::new() }
+        Self {
+            workspace,
+            private_dir,
+            cache_dir,
+            rules: Vec::new(),
+            variables: Variables::new(),
+            home_items: Vec::new(),
+            login: None,
+        }
     }
 
     /// The policy of a task, for trying commands by hand in any folder.
@@ -54,12 +71,39 @@ impl Policy {
         self
     }
 
+    #[must_use]
+    pub(crate) fn home_file(mut self, relative: impl Into<PathBuf>, contents: Vec<u8>) -> Self {
+        self.home_items.push((relative.into(), HomeItem::File(contents)));
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn home_link(mut self, relative: impl Into<PathBuf>, target: PathBuf) -> Self {
+        self.home_items.push((relative.into(), HomeItem::Link(target)));
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn login(self, login: LoginMirror) -> Self {
+        let root = login.root.clone();
+        Self { login: Some(login), ..self }.writable(root)
+    }
+
+    pub(crate) fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// Hidden, but for the temporary and home folders in it.
+    pub(crate) fn private_dir(&self) -> &Path {
+        &self.private_dir
+    }
+
     /// The folders that are always there, and always writable.
     pub(super) fn own_dirs(&self) -> [PathBuf; 4] {
         [self.workspace.clone(), self.temp_dir(), self.home_dir(), self.cache_dir.clone()]
     }
 
-    pub(super) fn temp_dir(&self) -> PathBuf {
+    pub(crate) fn temp_dir(&self) -> PathBuf {
         self.private_dir.join("tmp")
     }
 

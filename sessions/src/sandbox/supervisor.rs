@@ -27,22 +27,32 @@ impl Supervisor {
         Ok(Self { parent, signals })
     }
 
+    /// Stands in for the keeper. If the parent dies this returns, and the keeper notices in its turn.
+    pub fn relay_to(mut self, keeper: Pid) -> u8 {
+        let code = self.watch(keeper, |signal| process::kill_process(keeper, signal));
+        // There are some only if the keeper itself was killed.
+        code.inspect(|_| platform::kill_descendants(keeper)).unwrap_or(KILLED)
+    }
+
     /// Passes signals on until `child` or the parent ends, then kills every descendant.
-    pub fn watch(mut self, child: Pid, forward: impl Fn(Signal) -> rustix::io::Result<()>) -> u8 {
-        let code = loop {
+    pub fn keep(mut self, child: Pid, forward: impl Fn(Signal) -> rustix::io::Result<()>) -> u8 {
+        let code = self.watch(child, forward);
+        platform::kill_descendants(child);
+        code.unwrap_or(KILLED)
+    }
+
+    /// The child's exit code, or `None` if the parent died first.
+    fn watch(&mut self, child: Pid, forward: impl Fn(Signal) -> rustix::io::Result<()>) -> Option<u8> {
+        while process::getppid() == Some(self.parent) {
             if let Some(status) = reap_until(child) {
-                break exit_code(status);
-            }
-            if process::getppid() != Some(self.parent) {
-                break KILLED;
+                return Some(exit_code(status));
             }
             let requests = self.signals.wait().filter(|&signal| signal != SIGCHLD);
             for signal in requests.filter_map(Signal::from_named_raw) {
                 let _ = forward(signal);
             }
-        };
-        platform::kill_descendants(child);
-        code
+        }
+        None
     }
 }
 
@@ -61,7 +71,7 @@ pub(super) fn fork_keeper() -> Result<Option<Pid>> {
     }
 }
 
-/// Starts the leader of a new process group, for [`Supervisor::watch`] to reap.
+/// Starts the leader of a new process group, for [`Supervisor::keep`] to reap.
 pub(super) fn spawn(command: &mut Command) -> io::Result<Pid> {
     command.process_group(0).spawn().map(|child| Pid::from_child(&child))
 }
@@ -106,7 +116,7 @@ mod platform {
         }
     }
 
-    /// The children of a process that has one thread.
+    /// The children of a process's main thread, which is the one that adopts orphans.
     pub fn children(parent: Pid) -> Vec<Pid> {
         let pid = |text: &str| Pid::from_raw(text.parse().ok()?);
         if let Ok(list) = fs::read_to_string(format!("/proc/{parent}/task/{parent}/children")) {
@@ -144,10 +154,7 @@ mod platform {
         thread::Builder::new().spawn(watch).map(drop)
     }
 
-    /// The keeper is spared: it alone knows the command's group, and ends once it is orphaned.
     pub fn kill_descendants(root: Pid) {
-        if process::getsid(None) == Ok(process::getpid()) {
-            let _ = process::kill_process_group(root, Signal::KILL);
-        }
+        let _ = process::kill_process_group(root, Signal::KILL);
     }
 }

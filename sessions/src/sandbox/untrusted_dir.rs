@@ -36,6 +36,28 @@ impl UntrustedDir<'_> {
         })
     }
 
+    pub fn link(&self, relative: &Path, target: &Path) -> Result<()> {
+        self.replace(relative, |dir, temporary| Ok(fs::symlinkat(target, dir, temporary)?))
+    }
+
+    pub fn contains(&self, relative: &Path) -> bool {
+        self.parent_of(relative)
+            .is_ok_and(|(dir, name)| fs::statat(dir, name, AtFlags::SYMLINK_NOFOLLOW).is_ok())
+    }
+
+    /// Whether this call made the folder.
+    pub fn create_dir(&self, relative: &Path) -> bool {
+        self.parent_of(relative).is_ok_and(|(dir, name)| fs::mkdirat(dir, name, Mode::RWXU).is_ok())
+    }
+
+    /// Removes a file or an empty folder, if it can.
+    pub fn remove(&self, relative: &Path) {
+        if let Ok((dir, name)) = self.parent_of(relative) {
+            let remove = |flags| fs::unlinkat(&dir, name, flags);
+            let _ = remove(AtFlags::empty()).or_else(|_| remove(AtFlags::REMOVEDIR));
+        }
+    }
+
     fn replace(&self, relative: &Path, create: impl Fn(&OwnedFd, &str) -> io::Result<()>) -> Result<()> {
         let replace = || -> io::Result<()> {
             let (dir, name) = self.parent_of(relative)?;

@@ -27,12 +27,12 @@ pub(in crate::sandbox) struct Bubblewrap {
 impl Bubblewrap {
     pub fn new(layout: Layout, allow_unix_sockets: bool) -> Result<Self> {
         let program = which::which_global("bwrap").map_err(|_| err!(Setup, "bwrap is not on the PATH"))?;
-        Ok(Self {
-            program,
-            rules: layout.rules,
-            links: layout.links.into_iter().collect(),
-            allow_unix_sockets,
-        })
+        // A mount point cannot be renamed.
+        let mut rules: Vec<_> = layout.folders_to_pin().map(|dir| Access::Write.to(dir)).collect();
+        rules.extend(layout.rules);
+        rules.sort_by(|a, b| a.path.cmp(&b.path));
+        rules.dedup();
+        Ok(Self { program, rules, links: layout.links.into_iter().collect(), allow_unix_sockets })
     }
 
     pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {

@@ -55,6 +55,7 @@ impl Restrictions {
 
     fn apply(&mut self) -> io::Result<()> {
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        close_inherited_files_on_exec();
         // With this, not even root regains a capability by exec.
         rustix::thread::set_no_new_privs(true)?;
         if self.drop_capabilities {
@@ -71,6 +72,13 @@ impl Restrictions {
         }
         seccompiler::apply_filter(&self.filter).map_err(io::Error::other)
     }
+}
+
+/// A file or socket that radian's own parent left open would be a way out. Needs Linux 5.11.
+#[allow(unsafe_code)]
+fn close_inherited_files_on_exec() {
+    // SAFETY: this only sets a flag on descriptors, and touches no memory.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }
 
 /// A ruleset that fails rather than leave out what the kernel lacks.

@@ -16,7 +16,7 @@ use std::{env, fmt, fs};
 use hub_core::process::OwnBinary;
 use hub_core::{Context, Result, Settings, bail, files};
 
-use super::config::{BackendName, PermissionsConfig, Profile, SandboxConfig};
+use super::config::{self, BackendName, SandboxConfig};
 use super::entry::Entry;
 use super::host::Host;
 use super::{Policy, Sandbox, Variables};
@@ -40,7 +40,7 @@ impl Backend {
     /// The first back end that the user's settings allow and that passes a trial.
     pub fn probe(settings: &Settings) -> Result<Self> {
         let binary = settings.binary().clone();
-        if settings.section::<PermissionsConfig>()?.profile == Profile::Full {
+        if !config::is_on(settings)? {
             return Ok(Self { binary, enforcer: None });
         }
         let config: SandboxConfig = settings.section()?;
@@ -70,12 +70,15 @@ impl Backend {
     /// Creates the policy's folders. Refuses a policy that this back end cannot enforce.
     pub fn confine(&self, policy: Policy) -> Result<Sandbox> {
         files::create_private_dir(&policy.private_dir)?;
-        for dir in policy.own_dirs() {
-            fs::create_dir_all(&dir).at(&dir)?;
-        }
+        let [workspace, others @ ..] = policy.own_dirs();
+        fs::create_dir_all(&workspace).at(&workspace)?;
+        others.iter().try_for_each(|dir| files::create_private_dir(dir))?;
         let Some(enforcer) = &self.enforcer else {
             return self.sandbox(policy, Confinement::Off, env::vars_os().collect());
         };
+        if let Some(login) = &policy.login {
+            files::create_private_dir(&login.root)?;
+        }
         let variables = enforcer.host.furnish(&policy)?;
         let confinement = enforcer.confinement(&policy)?;
         self.sandbox(policy, confinement, variables)
@@ -86,7 +89,12 @@ impl Backend {
         variables.insert("TMPDIR".into(), temp_dir.clone().into());
         variables.insert("PWD".into(), policy.workspace.clone().into());
         variables.extend(policy.variables);
-        let entry = Entry { owner: std::process::id(), workspace: policy.workspace, confinement };
+        let entry = Entry {
+            owner: std::process::id(),
+            workspace: policy.workspace,
+            confinement,
+            login: policy.login,
+        };
         let entry = serde_json::to_string(&entry).context("cannot describe the sandbox")?;
         Ok(Sandbox { binary: self.binary.clone(), entry, variables, temp_dir })
     }

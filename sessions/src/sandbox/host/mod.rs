@@ -6,17 +6,21 @@ mod variables;
 
 use std::path::PathBuf;
 
-use hub_core::{Result, Settings};
+use hub_core::{Result, Settings, bail};
 
 use super::config::{SandboxConfig, UserPath};
 use super::layout::Layout;
-use super::policy::{Access, Rule};
+use super::policy::{Access, HomeItem, Rule};
 use super::untrusted_dir::UntrustedDir;
 use super::{Policy, Variables};
 use tool_settings::ToolSettings;
 
 #[derive(Debug)]
 pub(super) struct Host {
+    home: PathBuf,
+    /// The system, toolchains and certificates.
+    readable: Vec<PathBuf>,
+    /// Credentials, then the user's own rules.
     rules: Vec<Rule>,
     /// Hidden whatever the user's settings say.
     radian_paths: [PathBuf; 2],
@@ -30,10 +34,9 @@ impl Host {
         let variables = variables::inherited(&home, &config.allow_env);
         let tool_settings = ToolSettings::read(&home);
 
-        let mut rules: Vec<_> = paths::readable(&home).map(|path| Access::Read.to(path)).collect();
         let named = variables::named_paths().chain(tool_settings.named_paths.iter().cloned());
-        rules.extend(named.filter(|path| !home.starts_with(path)).map(|path| Access::Read.to(path)));
-        rules.extend(paths::credentials(&home).map(|path| Access::Hidden.to(path)));
+        let readable = paths::readable(&home).chain(named.filter(|path| !home.starts_with(path))).collect();
+        let mut rules: Vec<_> = paths::credentials(&home).map(|path| Access::Hidden.to(path)).collect();
         for (access, paths) in [
             (Access::Read, &config.readable),
             (Access::Write, &config.writable),
@@ -42,19 +45,37 @@ impl Host {
             rules.extend(paths.iter().map(|UserPath(path)| access.to(path)));
         }
         let radian_paths = [settings.home().root(), settings.file().path()].map(PathBuf::from);
-        Self { rules, radian_paths, variables, tool_settings }
+        Self { home, readable, rules, radian_paths, variables, tool_settings }
     }
 
     pub fn layout(&self, policy: &Policy) -> Result<Layout> {
-        let radian = self.radian_paths.iter().map(|path| Access::Hidden.to(path));
-        let own = policy.own_dirs().map(|dir| Access::Write.to(dir));
-        Layout::of(self.rules.iter().cloned().chain(radian).chain(own).chain(policy.rules.iter().cloned()))
+        if self.home.starts_with(&policy.workspace) {
+            bail!(
+                Refused,
+                "{} holds your home, so it cannot be a workspace; use a project's folder",
+                policy.workspace.display()
+            );
+        }
+        // A virtual environment on the PATH may be the workspace's own.
+        let readable = self.readable.iter().filter(|path| !path.starts_with(&policy.workspace));
+        let mut rules: Vec<_> = readable.map(|path| Access::Read.to(path)).collect();
+        rules.extend(self.rules.iter().cloned());
+        rules.extend(self.radian_paths.iter().map(|path| Access::Hidden.to(path)));
+        rules.extend(policy.own_dirs().map(|dir| Access::Write.to(dir)));
+        rules.extend(policy.rules.iter().cloned());
+        Layout::of(rules)
     }
 
     /// Fills the private home, and returns the variables that lead tools to it and to the caches.
     pub fn furnish(&self, policy: &Policy) -> Result<Variables> {
         let home = policy.home_dir();
         self.tool_settings.install(&UntrustedDir(&home), &UntrustedDir(&policy.cache_dir))?;
+        for (relative, item) in &policy.home_items {
+            match item {
+                HomeItem::File(contents) => UntrustedDir(&home).write(relative, contents)?,
+                HomeItem::Link(target) => UntrustedDir(&home).link(relative, target)?,
+            }
+        }
         let mut variables = variables::caches(&policy.cache_dir);
         variables.extend(self.variables.clone());
         variables.insert("HOME".into(), home.into());
@@ -63,7 +84,7 @@ impl Host {
 }
 
 /// The folder that a variable names, or else the usual one in the user's home.
-pub(crate) fn dir_from_env(name: &str, otherwise: PathBuf) -> PathBuf {
+fn dir_from_env(name: &str, otherwise: PathBuf) -> PathBuf {
     std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or(otherwise)
 }
 
