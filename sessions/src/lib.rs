@@ -1,4 +1,7 @@
 //! Drives coding agents over ACP, in a sandbox, and folds what they say into transcripts.
 
+pub mod acp;
 pub mod agents;
 pub mod sandbox;
+pub mod transcript;
+pub mod unattended;

@@ -1,0 +1,188 @@
+//! One turn of an agent that nobody watches. It never asks: the sandbox is its boundary.
+
+mod autonomy;
+mod driver;
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use hub_core::process::{Launcher, Stop};
+use hub_core::text::shorten;
+use hub_core::{Context, Result, Settings, bail, err};
+
+use crate::acp::{Call, Category, Client, RpcError, Session, Verdict};
+use crate::agents::Agent;
+use crate::sandbox::{Backend, Policy};
+pub use crate::transcript::Outcome;
+use crate::transcript::worker_log::{Ending, Writer};
+use driver::{Driver, Interruption};
+
+/// How much of an agent's explanation goes into a message. The logs have all of it.
+const MAX_REASON_CHARS: usize = 2500;
+
+pub struct Assignment<'a> {
+    pub settings: &'a Settings,
+    pub agent: &'a Agent,
+    pub backend: &'a Backend,
+    pub policy: Policy,
+    pub workspace: &'a Path,
+    pub prompt: String,
+    pub model: Option<String>,
+    /// `result.jsonl`
+    pub log: File,
+    pub stderr: File,
+    /// How long the agent may be silent.
+    pub stall: Option<Duration>,
+    pub wall: Option<Duration>,
+    /// From the decision to stop the agent to SIGKILL.
+    pub grace: Duration,
+    pub stop: Stop,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct TurnEnd {
+    pub outcome: Outcome,
+    /// The agent's last words.
+    pub text: String,
+    pub cost_usd: Option<f64>,
+    pub cut_short: Option<CutShort>,
+    /// Why the turn did not complete, for a person to read.
+    pub failure: Option<String>,
+    pub used_tools: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CutShort {
+    Stop,
+    Stall,
+    WallTime,
+}
+
+/// Runs the turn, and returns once the agent and all its commands have ended.
+///
+/// Fails with [`hub_core::ErrorKind::Setup`] if the agent cannot start, is not logged in, or does not
+/// offer the model.
+pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
+    let Assignment { settings, agent, backend, policy, workspace, prompt, model, .. } = assignment;
+    let Assignment { log, stderr, stall, wall, grace, stop, .. } = assignment;
+    let Some((program, arguments)) = agent.argv.split_first() else {
+        bail!(Setup, "the agent `{}` has no command", agent.name);
+    };
+    let policy = agent.policy(settings, autonomy::variables(agent, policy))?;
+    let sandbox = backend.confine(policy)?;
+    let mut command = sandbox.command(program);
+    command.args(arguments);
+
+    // The runtime serves this turn alone, so a write to a log holds up nothing but the agent.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.context("cannot start the agent's runtime")?.block_on(async {
+        let client = Client::spawn(command, stderr, grace)?;
+        let mut driver = Driver::new(client, Writer::new(log), driver::Limits { stall, wall, grace, stop });
+        let ended = match open(&mut driver, agent, workspace, model.as_deref()).await {
+            Ok(session) => driver.prompt(session.id, &prompt).await.map_err(Setback::Interrupted),
+            Err(setback) => Err(setback),
+        };
+        driver.shut_down().await;
+        conclude(driver, ended, agent, settings)
+    })
+}
+
+/// What kept a turn from getting its answer.
+enum Setback {
+    Interrupted(Interruption),
+    /// A call that opens the session was refused.
+    Refused(RpcError),
+    /// Reads as the end of a sentence about the agent.
+    Unfit(String),
+}
+
+async fn open(
+    driver: &mut Driver,
+    agent: &Agent,
+    workspace: &Path,
+    model: Option<&str>,
+) -> Result<Session, Setback> {
+    let mut ask =
+        async |call| driver.ask(call).await.map_err(Setback::Interrupted)?.map_err(Setback::Refused);
+    let greeting = ask(Call::initialize(serde_json::Map::new())).await?;
+    if let Some(version) = Call::other_version(&greeting) {
+        return Err(Setback::Unfit(format!("speaks ACP version {version}; use one that speaks version 1")));
+    }
+    let session = Session::parse(&ask(Call::new_session(workspace)).await?);
+    let session =
+        session.ok_or_else(|| Setback::Unfit("opened no session; check that it speaks ACP".into()))?;
+    if let Some(model) = model {
+        let not_offered = || {
+            Setback::Unfit(match session.choices(Category::Model).join(", ") {
+                none if none.is_empty() => format!("offers no choice of model; do not ask for `{model}`"),
+                choices => format!("does not offer the model `{model}`; pick one of {choices}"),
+            })
+        };
+        ask(session.select(Category::Model, model).ok_or_else(not_offered)?).await?;
+    }
+    for call in autonomy::modes(agent).iter().filter_map(|mode| session.select(Category::Mode, mode)) {
+        // In a lesser mode the agent asks more often, and is allowed each time.
+        match ask(call).await {
+            Err(Setback::Refused(_)) => {}
+            settled => return settled.map(|_| session),
+        }
+    }
+    Ok(session)
+}
+
+fn conclude(
+    driver: Driver,
+    ended: Result<Verdict, Setback>,
+    agent: &Agent,
+    settings: &Settings,
+) -> Result<TurnEnd> {
+    let name = &agent.name;
+    let brief = |reason: &str| shorten(reason, MAX_REASON_CHARS).into_owned();
+    let logged_out = |said: &str| {
+        err!(Setup, "the agent `{name}` is not logged in ({}); {}", brief(said), agent.login_advice(settings))
+    };
+    let cannot_start = |reason: &str| {
+        err!(Setup, "the agent `{name}` cannot start; check its command and settings. It {}", brief(reason))
+    };
+    let conclusion = match ended {
+        Ok(Verdict::Ended(Outcome::Completed)) => Ok((Outcome::Completed, None, None)),
+        Ok(Verdict::Ended(outcome)) => {
+            Ok((outcome, None, Some(format!("the agent ended its turn with `{outcome}`"))))
+        }
+        Ok(Verdict::Failed(reason)) => {
+            Ok((Outcome::Failed, None, Some(format!("the agent failed: {}", brief(&reason)))))
+        }
+        Ok(Verdict::LoginNeeded(said)) => Err(logged_out(&said)),
+        Err(Setback::Refused(error)) if error.demands_login() => Err(logged_out(&error.message)),
+        Err(Setback::Refused(error)) => Err(cannot_start(&format!("said: {}", error.message))),
+        Err(Setback::Unfit(problem)) => Err(err!(Setup, "the agent `{name}` {problem}")),
+        Err(Setback::Interrupted(interruption)) => {
+            let reason = driver.explain(&interruption);
+            let failure = Some(format!("the agent {reason}"));
+            match interruption {
+                Interruption::CutShort(cause) if driver.has_answered() => {
+                    Ok((Outcome::Cancelled, Some(cause), failure))
+                }
+                Interruption::CutShort(cause) => Ok((Outcome::Terminated, Some(cause), failure)),
+                Interruption::LogFailed(error) => Err(err!(Failed, "cannot write the agent's log: {error}")),
+                _ if !driver.has_prompted() => Err(cannot_start(&reason)),
+                Interruption::Died(_) => Ok((Outcome::Terminated, None, failure)),
+                Interruption::Misbehaved(_) => Ok((Outcome::Failed, None, failure)),
+            }
+        }
+    };
+
+    let (turn, mut log) = driver.into_parts();
+    let (outcome, failure) = match &conclusion {
+        Ok((outcome, _, failure)) => (*outcome, failure.clone()),
+        Err(error) => (Outcome::Failed, Some(error.to_string())),
+    };
+    let ending = Ending { outcome, text: turn.text().to_owned(), cost_usd: turn.cost_usd() };
+    let logged =
+        failure.iter().try_for_each(|reason| log.note("error", reason)).and_then(|()| log.end(&ending));
+    let (_, cut_short, _) = conclusion?;
+    logged.context("cannot write the agent's log")?;
+    let Ending { text, cost_usd, .. } = ending;
+    Ok(TurnEnd { outcome, text, cost_usd, cut_short, failure, used_tools: turn.used_tools() })
+}
