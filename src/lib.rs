@@ -1,13 +1,13 @@
 //! The `radian` command. A binary that adds plugins of its own calls [`main`].
 
 mod commands;
-mod terminal;
 
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hub_core::{ErrorKind, Home, Result, Settings};
+use hub_core::{ErrorKind, Home, Result, Settings, terminal};
 // A crate that no code names is not linked, and its plugins would silently be missing.
 use {routes as _, scheduler as _, sessions as _};
 
@@ -24,7 +24,7 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    terminal::init_logging();
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).without_time().log_internal_errors(false).init();
     if let Some(code) = commands::sandbox_enter::run_if_asked() {
         return code;
     }

@@ -90,8 +90,12 @@ impl Settings {
     /// Starts another radian process of this build, with this home and configuration file.
     pub fn radian(&self) -> Command {
         let mut command = self.binary.command();
-        command.env("RADIAN_HOME", self.home.root()).env("RADIAN_CONFIG", self.file.path());
+        command.envs(self.as_env());
         command
+    }
+
+    pub(crate) fn as_env(&self) -> [(&'static str, &Path); 2] {
+        [("RADIAN_HOME", self.home.root()), ("RADIAN_CONFIG", self.file.path())]
     }
 }
 

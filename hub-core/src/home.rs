@@ -3,7 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::{Result, err};
+use crate::lock::Lock;
+use crate::{Result, err, files};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -29,5 +30,11 @@ impl Home {
     /// The registry, the token and the hub's lock. No sandbox can read it.
     pub fn hub_dir(&self) -> PathBuf {
         self.0.join("hub")
+    }
+
+    /// Serializes changes to the files in the hub directory.
+    pub(crate) fn lock_for_edit(&self) -> Result<Lock> {
+        files::create_private_dir(&self.hub_dir())?;
+        Lock::wait(&self.hub_dir().join("edit.lock"))
     }
 }

@@ -1,13 +1,13 @@
 //! A request to stop, which blocking and async code can both wait for.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Context, Result};
+use crate::{Context, Result, locked};
 
 type Listener = dyn Fn() + Send + Sync;
 
@@ -33,7 +33,7 @@ impl Stop {
 
     pub fn request(&self) {
         self.token.cancel();
-        let listeners = std::mem::take(&mut *self.listeners.lock().unwrap_or_else(PoisonError::into_inner));
+        let listeners = std::mem::take(&mut *locked(&self.listeners));
         listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener());
     }
 
@@ -45,11 +45,20 @@ impl Stop {
         self.token.cancelled().await;
     }
 
+    /// Waits for a call that cannot be interrupted. On a stop it is abandoned to its thread: `None`.
+    pub fn unless_requested<T: Send + 'static>(&self, wait: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+        let (on_done, outcome) = mpsc::channel();
+        let on_stop = on_done.clone();
+        let _listening = self.listen(move || drop(on_stop.send(None)));
+        thread::Builder::new().spawn(move || drop(on_done.send(Some(wait())))).ok()?;
+        outcome.recv().ok()?
+    }
+
     /// Calls `listener` once a stop is requested, even if one was already, while the guard lives.
     #[must_use]
     pub fn listen(&self, listener: impl Fn() + Send + Sync + 'static) -> impl Send + Sync + 'static {
         let listener: Arc<Listener> = Arc::new(listener);
-        let mut listeners = self.listeners.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listeners = locked(&self.listeners);
         if self.is_requested() {
             listener();
         } else {

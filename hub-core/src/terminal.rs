@@ -3,8 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use hub_core::text::printable;
-use tracing_subscriber::fmt;
+use crate::text::printable;
 
 /// Prints a line to standard output.
 pub fn say(line: impl Display) {
@@ -16,9 +15,10 @@ pub fn warn(line: impl Display) {
     write_line(io::stderr().lock(), line);
 }
 
-/// Sends `tracing` warnings and errors to standard error.
-pub fn init_logging() {
-    fmt().with_writer(io::stderr).with_target(false).without_time().log_internal_errors(false).init();
+/// Prints bytes exactly as they are: for JSON, which does its own escaping.
+pub fn emit(bytes: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
 fn write_line(mut stream: impl Write, line: impl Display) {

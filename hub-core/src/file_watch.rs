@@ -1,0 +1,80 @@
+//! Being told by the OS that a file changed. It is only a hint: the caller then reads the truth.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+
+use crate::{Context, Result, locked};
+
+/// Watches a set of files, through their directories so that a replaced file stays watched.
+/// Clones share one watch.
+#[derive(Clone, Default)]
+pub struct FileWatch {
+    shared: Arc<Shared>,
+    os: Arc<Mutex<Option<RecommendedWatcher>>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    files: Mutex<BTreeSet<PathBuf>>,
+    changed: Mutex<BTreeSet<PathBuf>>,
+    signal: Notify,
+}
+
+impl FileWatch {
+    /// Where the OS cannot notify, or drops an event, a change is still seen within this time.
+    const RESCAN: Duration = Duration::from_secs(5);
+
+    /// Watches exactly these files from now on. Blocks.
+    pub fn watch(&self, files: BTreeSet<PathBuf>) {
+        let dirs = |files: &BTreeSet<PathBuf>| {
+            files.iter().filter_map(|file| file.parent()).map(Path::to_owned).collect()
+        };
+        let wanted: BTreeSet<PathBuf> = dirs(&files);
+        let earlier: BTreeSet<PathBuf> = dirs(&std::mem::replace(&mut *locked(&self.shared.files), files));
+        let mut os = locked(&self.os);
+        if os.is_none() {
+            *os =
+                self.connect().inspect_err(|error| tracing::warn!("{error}; changes will be seen late")).ok();
+        }
+        let Some(os) = os.as_mut() else { return };
+        for dir in earlier.difference(&wanted) {
+            let _ = os.unwatch(dir);
+        }
+        for dir in &wanted {
+            // A directory that is not there yet is picked up by a later call.
+            let _ = os.watch(dir, RecursiveMode::NonRecursive);
+        }
+    }
+
+    /// The files that may have changed: after a quiet while, all of them.
+    pub async fn changed(&self) -> BTreeSet<PathBuf> {
+        match tokio::time::timeout(Self::RESCAN, self.shared.signal.notified()).await {
+            Ok(()) => std::mem::take(&mut *locked(&self.shared.changed)),
+            Err(_quiet) => locked(&self.shared.files).clone(),
+        }
+    }
+
+    fn connect(&self) -> Result<RecommendedWatcher> {
+        let shared = Arc::clone(&self.shared);
+        let on_event = move |event: notify::Result<notify::Event>| {
+            let files = locked(&shared.files);
+            let changed: Vec<PathBuf> = match event {
+                Ok(event) if !event.need_rescan() => {
+                    event.paths.into_iter().filter(|path| files.contains(path)).collect()
+                }
+                _ => files.iter().cloned().collect(),
+            };
+            if !changed.is_empty() {
+                locked(&shared.changed).extend(changed);
+                shared.signal.notify_one();
+            }
+        };
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        RecommendedWatcher::new(on_event, config).context("cannot watch files")
+    }
+}

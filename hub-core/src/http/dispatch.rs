@@ -1,0 +1,91 @@
+//! From a request to its route. The checks run in this order: credential, path, method, body.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use axum::routing::any;
+use serde_json::json;
+
+use super::reply::{refusal, status_of};
+use super::{body, idempotency};
+use crate::plugin::{Access, Call, Endpoint, Route};
+use crate::{Hub, Result};
+
+/// The routes that share one path. The fallback has none.
+struct Resource {
+    hub: Hub,
+    routes: Vec<(Endpoint, &'static dyn Route)>,
+}
+
+pub fn router(hub: &Hub) -> Router {
+    let mut by_path = BTreeMap::<_, Vec<_>>::new();
+    for route in hub.plugins().routes() {
+        let endpoint = route.endpoint();
+        by_path.entry(endpoint.path).or_default().push((endpoint, route));
+    }
+    let handler = |routes| {
+        let resource = Arc::new(Resource { hub: hub.clone(), routes });
+        move |request: Request| async move { resource.serve(request).await }
+    };
+    let router = Router::new().fallback(handler(Vec::new()));
+    by_path.into_iter().fold(router, |router, (path, routes)| router.route(path, any(handler(routes))))
+}
+
+impl Resource {
+    async fn serve(&self, request: Request) -> Response {
+        let (mut head, body) = request.into_parts();
+        let caller = self.hub.gate().admit(&head.headers);
+        let matched = self.routes.iter().find(|(endpoint, _)| endpoint.method == head.method);
+        let (endpoint, route) = match matched {
+            Some((endpoint, route)) if caller.is_some() || endpoint.access == Access::Public => {
+                (endpoint, *route)
+            }
+            _ => {
+                body::discard(body);
+                return if caller.is_some() { self.no_such_route() } else { unauthorized() };
+            }
+        };
+        let params = match endpoint.path.contains('{') {
+            true => RawPathParams::from_request_parts(&mut head, &()).await.ok(),
+            false => None,
+        };
+        let call = |body| Call { hub: self.hub.clone(), caller, head, body, params };
+        if !endpoint.is_write() {
+            body::discard(body);
+            return respond(route, route.handle(call(Default::default())).await);
+        }
+        match body::read(body, endpoint.body_limit).await {
+            // Boxed, so that the rare write does not make every request's future large.
+            Ok(body) => respond(route, Box::pin(idempotency::handle_once(route, call(body))).await),
+            Err(unread) => {
+                let mut response = refusal(unread.status, &json!({ "error": unread.message }));
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+                response
+            }
+        }
+    }
+
+    fn no_such_route(&self) -> Response {
+        let Some((_, route)) = self.routes.first() else {
+            return refusal(StatusCode::NOT_FOUND, &json!({ "error": "no such route" }));
+        };
+        let allowed: Vec<&str> = self.routes.iter().map(|(endpoint, _)| endpoint.method.as_str()).collect();
+        let mut response = refusal(StatusCode::METHOD_NOT_ALLOWED, &route.failure("method not allowed"));
+        response.headers_mut().extend(allowed.join(", ").parse().map(|allowed| (header::ALLOW, allowed)));
+        response
+    }
+}
+
+fn unauthorized() -> Response {
+    let mut response = refusal(StatusCode::UNAUTHORIZED, &json!({}));
+    response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    response
+}
+
+fn respond(route: &dyn Route, result: Result<Response>) -> Response {
+    result.unwrap_or_else(|error| refusal(status_of(error.kind()), &route.failure(&error.to_string())))
+}
