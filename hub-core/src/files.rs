@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -84,6 +84,13 @@ pub fn tail(file: &mut File, max_bytes: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.take(max_bytes).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A file with no name that holds `contents`, positioned at its start: for a child's input or output.
+pub fn scratch(contents: &str) -> Result<File> {
+    let create =
+        || tempfile::tempfile().and_then(|file| file.write_all_at(contents.as_bytes(), 0).map(|()| file));
+    create().context("cannot create a temporary file")
 }
 
 /// Opens a log for appending, creating it and its directory if need be.

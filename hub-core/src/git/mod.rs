@@ -4,7 +4,7 @@ mod commit_id;
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -106,16 +106,10 @@ impl Git {
         self
     }
 
-    pub fn input(self, text: &str) -> Result<Self> {
-        let mut file = scratch_file()?;
-        file.write_all(text.as_bytes()).and_then(|()| file.rewind()).context("cannot write git's input")?;
-        Ok(self.stdin(file))
-    }
-
     /// Runs the command. Only a failure to start it is an error.
     pub fn output(mut self) -> Result<Output> {
         // Files rather than pipes: a helper that git leaves behind, such as ssh, cannot hold us up.
-        let (mut stdout, mut stderr) = (scratch_file()?, scratch_file()?);
+        let (mut stdout, mut stderr) = (files::scratch("")?, files::scratch("")?);
         let mut run = || {
             self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
             let ending = process::run(&mut self.command, &self.limits)?;
@@ -172,8 +166,4 @@ impl Output {
     pub fn error(&self) -> Error {
         err!(Failed, "git {} {}: {}", self.verb, self.ending, text::one_line(&self.stderr))
     }
-}
-
-fn scratch_file() -> Result<File> {
-    tempfile::tempfile().context("cannot create a temporary file")
 }

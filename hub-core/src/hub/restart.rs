@@ -102,7 +102,7 @@ pub(super) fn exec(hub: &Hub, hub_lock: crate::lock::Lock) -> Error {
 /// After `exec` there is no way back, so first have the successor show that it would start.
 fn rehearse(hub: &Hub) -> Result<()> {
     let path = hub.settings().binary().path();
-    let mut stderr = tempfile::tempfile().at(path)?;
+    let mut stderr = files::scratch("")?;
     let mut check = successor(hub);
     check.arg("--check").stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone().at(path)?);
     let ending =

@@ -28,12 +28,16 @@ const ADDRESS_FILE: &str = "address";
 const HTTP_GRACE: Duration = Duration::from_secs(3);
 const MAX_ASYNC_THREADS: usize = 4;
 
-/// Checks all that [`run`] would refuse to start with, and returns the configuration keys that nothing reads.
-pub fn check(settings: &Settings) -> Result<Vec<String>> {
+/// Checks all that [`run`] would refuse to start with, and warns of configuration keys that nothing reads.
+pub fn check(settings: &Settings) -> Result<()> {
     Plugins::registered()?;
     Registry::of(settings.home()).read()?;
     TokenFile::of(settings.home()).read()?;
-    settings.check()
+    for key in settings.check()? {
+        let file = settings.file().path().display();
+        terminal::warn(format_args!("hub: warning: {file}: unknown key `{key}` is skipped"));
+    }
+    Ok(())
 }
 
 /// Runs a hub until SIGINT or SIGTERM. `on_listening` is called once it has its port.
@@ -44,12 +48,7 @@ pub fn run(settings: Settings, on_listening: impl FnOnce(SocketAddr)) -> Result<
 
     let home = settings.home();
     let mut hub_lock = take_lock(home)?;
-    for key in check(&settings)? {
-        terminal::warn(format_args!(
-            "hub: warning: {}: unknown key `{key}` is skipped",
-            settings.file().path().display()
-        ));
-    }
+    check(&settings)?;
     let (config, plugins) = (settings.section::<HubConfig>()?, Arc::new(Plugins::registered()?));
     TokenFile::of(home).read_or_create()?;
     let listener = listen(home, config.address())?;

@@ -46,7 +46,10 @@ impl Stop {
     }
 
     /// Waits for a call that cannot be interrupted. On a stop it is abandoned to its thread: `None`.
-    pub fn unless_requested<T: Send + 'static>(&self, wait: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    pub fn unless_requested<T: Send + 'static>(
+        &self,
+        wait: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
         let (on_done, outcome) = mpsc::channel();
         let on_stop = on_done.clone();
         let _listening = self.listen(move || drop(on_stop.send(None)));

@@ -1,0 +1,141 @@
+//! Writing plans and tasks.
+
+use hub_core::{Result, bail, text};
+
+use super::{Owner, checked_text};
+use crate::attempt::agent_for;
+use crate::config::Config;
+use crate::model::{
+    Auto, FixLevel, Kind, Phase, Plan, PlanId, PlanStatus, Priority, Slug, Stage, Task, TaskId,
+};
+use crate::store::Transaction;
+
+const MAX_TITLE_CHARS: usize = 500;
+const DERIVED_TITLE_CHARS: usize = 72;
+
+pub struct NewTask {
+    pub slug: Slug,
+    pub title: String,
+    pub brief: String,
+    pub after: Vec<TaskId>,
+    pub allow_noop: Option<bool>,
+    pub extra_stages: Vec<Stage>,
+    pub flow: Option<String>,
+    pub review_fix_level: Option<FixLevel>,
+}
+
+/// A task that is a plan of its own.
+pub struct QuickTask {
+    pub brief: String,
+    /// By default, the brief's first line.
+    pub title: Option<String>,
+    pub flow: Option<String>,
+    pub auto: Auto,
+    pub priority: Option<Priority>,
+}
+
+impl Owner<'_> {
+    pub fn add_plan(&mut self, slug: &Slug, title: &str, request: &str) -> Result<PlanId> {
+        let config = self.project.config()?;
+        self.project.write(|store| add_plan(store, &config, slug, title, request))
+    }
+
+    pub fn add_task(&mut self, plan: &PlanId, new: NewTask) -> Result<TaskId> {
+        let config = self.project.config()?;
+        self.project.write(|store| {
+            for first in &new.after {
+                let first = self.project.store.task(first)?;
+                if first.plan != *plan && first.phase() != Phase::Merged {
+                    return Err(
+                        first.refusal("a task can come after one of another plan only once that is merged")
+                    );
+                }
+            }
+            add_task(store, &config, plan, new)
+        })
+    }
+
+    /// Creates, confirms and queues a one-task plan, in one write.
+    pub fn add_and_queue(&mut self, quick: QuickTask) -> Result<TaskId> {
+        let config = self.project.config()?;
+        let brief = checked_text("brief", &quick.brief)?;
+        let Some(first_line) =
+            brief.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty())
+        else {
+            bail!(Usage, "the brief is empty; say what the agent should do");
+        };
+        let title =
+            quick.title.unwrap_or_else(|| text::shorten(first_line, DERIVED_TITLE_CHARS).into_owned());
+        let slug = Slug::from_words(&title, "task")?;
+        self.project.write(|store| {
+            let id = add_plan(store, &config, &slug, &title, &brief)?;
+            let (after, extra_stages) = (Vec::new(), Vec::new());
+            let new = NewTask {
+                slug,
+                title,
+                brief,
+                after,
+                allow_noop: None,
+                extra_stages,
+                flow: quick.flow,
+                review_fix_level: None,
+            };
+            let task = add_task(store, &config, &id, new)?;
+            let plan = store.plan(&id)?;
+            plan.priority = quick.priority;
+            plan.confirm()?;
+            plan.set_auto(quick.auto).map(|()| task)
+        })
+    }
+
+    /// Why no agent could start on this task now, if that is so.
+    pub fn missing_agent(&self, task: &TaskId) -> Option<hub_core::Error> {
+        let (config, task) = (self.project.config().ok()?, self.project.store.task(task).ok()?);
+        config.flow(task.flow_name()).and_then(|flow| agent_for(self.project, flow)).err()
+    }
+}
+
+fn add_plan(
+    store: &mut Transaction<'_>,
+    config: &Config,
+    slug: &Slug,
+    title: &str,
+    request: &str,
+) -> Result<PlanId> {
+    let id = store.new_id(Kind::Plan, &config.ids.plan_prefix, slug)?.to_plan();
+    store.add_plan(Plan::draft(id.clone(), checked_title(title)?, &checked_text("request", request)?));
+    Ok(id)
+}
+
+fn add_task(store: &mut Transaction<'_>, config: &Config, plan: &PlanId, new: NewTask) -> Result<TaskId> {
+    let status = store.open_plan(plan)?.status();
+    if status != PlanStatus::Draft {
+        bail!(Refused, "plan `{plan}` is `{status}`; tasks are added to a draft plan, so add a new plan");
+    }
+    if new.extra_stages.contains(&Stage::Integration) {
+        bail!(Usage, "`integration` always runs at the merge; leave it out");
+    }
+    let id = store.new_id(Kind::Task, &config.ids.task_prefix, &new.slug)?.to_task();
+    let mut task =
+        Task::new(id.clone(), plan.clone(), checked_title(&new.title)?, &checked_text("brief", &new.brief)?);
+    task.flow = new.flow.map(|name| config.flow(&name).and_then(|_| name.parse())).transpose()?;
+    (task.after, task.extra_stages) = (distinct(new.after), distinct(new.extra_stages));
+    (task.allow_noop, task.review_fix_level) = (new.allow_noop, new.review_fix_level);
+    store.add_task(task);
+    store.plan(plan)?.tasks.push(id.clone());
+    Ok(id)
+}
+
+fn checked_title(title: &str) -> Result<String> {
+    let title = text::one_line(title);
+    if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
+        bail!(Usage, "a title is 1 to {MAX_TITLE_CHARS} characters long");
+    }
+    Ok(title)
+}
+
+fn distinct<T: Ord + Clone>(mut items: Vec<T>) -> Vec<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    items.retain(|item| seen.insert(item.clone()));
+    items
+}

@@ -1,0 +1,73 @@
+//! The owner's other answers to a finished attempt: reject, rework, reverify.
+
+use hub_core::files::{self, Durability};
+use hub_core::{Result, bail};
+
+use super::{Owner, checked_text};
+use crate::model::{Phase, ReworkCause, TaskId, Trigger};
+use crate::records::{Held, REJECT_FILE};
+use crate::rework::Setback;
+
+impl Owner<'_> {
+    pub fn reject(&mut self, id: &TaskId, note: &str) -> Result<()> {
+        let note = checked_text("note", note)?;
+        if note.trim().is_empty() {
+            bail!(Malformed, "the reject note is empty");
+        }
+        let task = self.project.write(|store| {
+            let task = store.task(id)?;
+            task.apply(Trigger::Reject)?;
+            let path = self.project.layout.attempt(&task.current_attempt()).join(REJECT_FILE);
+            files::write(&path, &note, Durability::Synced).map(|()| task.clone())
+        })?;
+        self.say_phase(&task);
+        Ok(())
+    }
+
+    /// Sends a task in review back to its agent: with `note`, or else with why it is waiting for rework.
+    pub fn rework(&mut self, id: &TaskId, note: Option<&str>) -> Result<()> {
+        let seen = self.task(id)?;
+        seen.clone().apply(Trigger::Rework)?;
+        let setback =
+            Setback::of(&self.project.layout, &seen).filter(|_| seen.phase() == Phase::ReworkPending);
+        let note =
+            note.map(|note| checked_text("note", note)).transpose()?.filter(|note| !note.trim().is_empty());
+        let brief: Vec<String> = setback.map(|setback| setback.brief()).into_iter().chain(note).collect();
+        if brief.is_empty() {
+            bail!(Malformed, "nothing says what to change in `{id}`; pass --note");
+        }
+        let has_gate = matches!(seen.phase(), Phase::Verifying | Phase::Integrating | Phase::ReadyToMerge);
+        let vacancy = if has_gate { self.seize(id)? } else { self.quietly(|driver| driver.reserve(id))? };
+        let _vacancy = vacancy.ok_or_else(|| seen.refusal("another process holds it; try again"))?;
+        let task = self.project.write(|store| {
+            let task = store.task(id)?;
+            task.rework(&brief.join("\n\n"), ReworkCause::Feedback).map(|()| task.clone())
+        })?;
+        self.say_phase(&task);
+        Ok(())
+    }
+
+    /// Runs the gate again on the same commit, and waits for it.
+    pub fn reverify(&mut self, id: &TaskId) -> Result<()> {
+        let (layout, seen) = (&self.project.layout, self.task(id)?);
+        seen.clone().apply(Trigger::Reverify)?;
+        match (seen.phase(), Setback::of(layout, &seen)) {
+            (Phase::ReworkPending, Some(Setback::Rejected(_))) => {
+                return Err(seen.refusal("it was rejected, so it needs a rework"));
+            }
+            (Phase::ReworkPending, None | Some(Setback::Undelivered(_))) => {
+                return Err(seen.refusal("its worker delivered nothing to verify, so it needs a rework"));
+            }
+            (Phase::Verifying, _) if Held::reason(layout, &seen).is_none() => {
+                return Err(seen.refusal("its gate has not finished"));
+            }
+            _ => {}
+        }
+        let task = self.quietly(|driver| {
+            let _vacancy = driver.reserve(id)?.ok_or_else(|| seen.refusal("its gate has not finished"))?;
+            driver.claim_reverify(&seen)
+        })?;
+        self.say(format!("{} reverify -> review.verifying", task.current_attempt()));
+        self.finish_verifying(&task.current_attempt())
+    }
+}

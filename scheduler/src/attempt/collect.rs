@@ -1,0 +1,155 @@
+//! Deciding what becomes of a task once its worker is gone.
+
+use std::time::Duration;
+
+use hub_core::Result;
+use hub_core::time::Time;
+
+use crate::config::Config;
+use crate::driver::{Driver, Step};
+use crate::model::{Phase, Plan, Task, Trigger};
+use crate::records::{AttemptResult, Execution, FailureClass, Finished, Held, Outcome, Record, Signal};
+
+const FIRST_RETRY: Duration = Duration::from_secs(10);
+const LONGEST_RETRY: Duration = Duration::from_secs(300);
+/// Time for the owner to log in or install something.
+const SETUP_RETRY: Duration = Duration::from_secs(60);
+
+/// How an attempt ended, whether or not its worker lived to say so.
+struct End {
+    outcome: Outcome,
+    signal: Option<Signal>,
+    reason: Option<String>,
+    finished: Option<Finished>,
+    /// False if the worker died before it did anything.
+    began: bool,
+}
+
+impl Driver<'_> {
+    /// The task's slot must be held, which proves that the worker is gone.
+    pub fn collect(&mut self, seen: &Task) -> Result<Step> {
+        let (project, config) = (self.project, &self.config);
+        let attempt = seen.current_attempt();
+        let (dir, end) = (project.layout.attempt(&attempt), self.read_end(seen));
+        let plan = project.store.plan(&seen.plan).ok();
+        let plan_is_spent = plan.as_ref().is_some_and(|plan| self.is_over_budget(plan, end.cost_usd()));
+
+        let result = project.write(|store| {
+            let task = store.task_as_seen(seen)?;
+            end.apply(task, config, plan_is_spent)?;
+            let result = end.result(task, attempt);
+            result.write(&dir)?;
+            if end.outcome == Outcome::Setup {
+                Held::record(&project.layout, task, end.reason.clone().unwrap_or_default())?;
+            }
+            if plan_is_spent && task.phase() == Phase::PausedBudget {
+                store.plan(&seen.plan)?.pause();
+            }
+            Ok(result)
+        })?;
+        self.say(result_line(&result));
+        Ok(Step::Moved)
+    }
+
+    fn read_end(&self, task: &Task) -> End {
+        let (layout, attempt) = (&self.project.layout, task.current_attempt());
+        let (dir, claim) = (layout.attempt(&attempt), task.claim());
+        let finished = Finished::read(&dir).filter(|finished| Some(&finished.claim) == claim.as_ref());
+        let unexplained =
+            || Some(format!("the worker died without a record; see {}", dir.join("stderr.log").display()));
+        End {
+            outcome: finished.as_ref().map_or(Outcome::Terminated, |finished| finished.outcome),
+            signal: Signal::read(&layout.local_attempt(&attempt))
+                .or((task.phase() == Phase::Reconciling).then_some(Signal::Cancel)),
+            reason: finished.as_ref().map_or_else(unexplained, |finished| finished.failure.clone()),
+            began: task.phase() != Phase::Starting
+                || Execution::read(&dir).is_some_and(|run| Some(run.start.claim) == claim),
+            finished,
+        }
+    }
+
+    fn is_over_budget(&self, plan: &Plan, and_now: Option<f64>) -> bool {
+        let spent = || {
+            plan.tasks
+                .iter()
+                .filter_map(|id| self.project.store.task(id).ok()?.cost_usd)
+                .chain(and_now)
+                .sum::<f64>()
+        };
+        plan.max_cost_usd.is_some_and(|limit| spent() >= limit)
+    }
+}
+
+impl End {
+    fn apply(&self, task: &mut Task, config: &Config, plan_is_spent: bool) -> Result<()> {
+        let spent_nothing = self.outcome == Outcome::Setup || !self.began;
+        if !spent_nothing {
+            task.charge(self.cost_usd());
+        }
+        if let Some(finished) = self.finished.as_ref().filter(|finished| finished.head_sha.is_some()) {
+            (task.base_sha, task.head_sha) = (finished.base_sha.clone(), finished.head_sha.clone());
+        }
+        let limit = task.max_cost_usd.or(config.limits.max_cost_usd);
+        let is_spent = plan_is_spent || limit.zip(task.cost_usd).is_some_and(|(limit, cost)| cost >= limit);
+        let delivered = self.finished.as_ref().is_some_and(|finished| finished.pushed);
+        match self.outcome {
+            _ if self.signal == Some(Signal::Cancel) => task.apply(Trigger::Cancel),
+            _ if spent_nothing => {
+                task.refund_attempt();
+                retry(task, if self.began { SETUP_RETRY } else { FIRST_RETRY })
+            }
+            Outcome::Completed => {
+                task.apply(if delivered { Trigger::Deliver } else { Trigger::FailDelivery })
+            }
+            Outcome::Poisoned => task.apply(Trigger::Poison),
+            _ if is_spent => task.apply(Trigger::OverBudget),
+            _ if task.retry_count < task.max_attempts.unwrap_or(config.limits.max_attempts.get()) => {
+                let wait =
+                    FIRST_RETRY.saturating_mul(2_u32.saturating_pow(task.retry_count)).min(LONGEST_RETRY);
+                task.retry_count += 1;
+                retry(task, wait)
+            }
+            _ => task.apply(Trigger::Exhaust),
+        }
+    }
+
+    fn cost_usd(&self) -> Option<f64> {
+        self.finished.as_ref()?.cost_usd
+    }
+
+    fn result(&self, task: &Task, attempt_id: crate::model::AttemptId) -> AttemptResult {
+        let class = match (self.signal, self.outcome) {
+            _ if task.phase() == Phase::Verifying => None,
+            (Some(Signal::Cancel), _) => Some(FailureClass::Cancel),
+            (Some(Signal::Stall), _) => Some(FailureClass::Stall),
+            (Some(Signal::WallTime), _) => Some(FailureClass::WallTime),
+            (None, Outcome::Completed) => Some(FailureClass::Verification),
+            (None, Outcome::Terminated | Outcome::Setup) => Some(FailureClass::Infrastructure),
+            (None, _) => Some(FailureClass::Model),
+        };
+        AttemptResult {
+            class,
+            reason: self.reason.clone(),
+            cost_usd: self.cost_usd(),
+            cost_known: self.cost_usd().is_some(),
+            ..AttemptResult::leaving(task, attempt_id, self.outcome)
+        }
+    }
+}
+
+fn retry(task: &mut Task, wait: Duration) -> Result<()> {
+    task.apply(Trigger::Retry)?;
+    task.retry_at = Some(Time::from_now(wait));
+    Ok(())
+}
+
+/// `<attempt> <outcome> -> <state>.<phase>`, with when it is retried and why.
+pub fn result_line(result: &AttemptResult) -> String {
+    let retry = result.retry_at.map(|at| format!(" (retry at {at})")).unwrap_or_default();
+    let reason = result
+        .reason
+        .as_ref()
+        .map(|reason| format!(" ({})", hub_core::text::one_line(reason)))
+        .unwrap_or_default();
+    format!("{} {} -> {}{retry}{reason}", result.attempt_id, result.outcome, result.phase.qualified())
+}

@@ -1,0 +1,131 @@
+//! The worker: a detached process that runs one attempt and records how it ended.
+//!
+//! It never changes the task. Whoever next holds the task's slot reads the record and does.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hub_core::process::Stop;
+use hub_core::time::{self, Time};
+use hub_core::{ErrorKind, Result, err, files};
+use sessions::sandbox::Backend;
+use sessions::unattended::{self, Assignment, CutShort, TurnEnd};
+
+use super::agent_for;
+use crate::Project;
+use crate::config::Config;
+use crate::git::Repository;
+use crate::model::{AttemptId, Claim, Task};
+use crate::records::{CONVERSATION_FILE, Execution, Finished, Outcome, Record, Signal, Start};
+
+pub(super) struct Worker<'a> {
+    pub project: &'a Project,
+    pub config: Arc<Config>,
+    pub repository: Repository,
+    pub task: Task,
+    /// The attempt's folder.
+    pub dir: PathBuf,
+    pub stop: Stop,
+}
+
+/// The body of `radian arc work`, which is launched in the task's slot.
+pub fn run_worker(project: &Project, attempt: &AttemptId) -> Result<()> {
+    let (layout, stop) = (&project.layout, Stop::on_signals()?);
+    let (dir, task) = (layout.attempt(attempt), project.store.task(&attempt.task)?);
+    let start = Start::read(&layout.local_attempt(attempt))
+        .filter(|start| task.claim().as_ref() == Some(&start.claim));
+    let start = start.filter(|_| Execution::read(&dir).is_none());
+    let start = start
+        .ok_or_else(|| err!(Refused, "`{attempt}` is not waiting for a worker; use `radian arc start`"))?;
+    layout.slot(&task.id).sign_as_occupant()?;
+
+    let mut finished = unfinished(start.claim.clone());
+    let mut execution = Execution {
+        start,
+        wrapper_pid: std::process::id(),
+        worktree: layout.task_place(&task.id).clone,
+        branch: task.id.branch(),
+        ended_at: None,
+        model: None,
+    };
+    execution.write(&dir)?;
+    let worked = project.config().map_err(|error| error.with_kind(ErrorKind::Setup)).and_then(|config| {
+        execution.model = config.flow(task.flow_name())?.model.clone();
+        let repository = project.repository(&config)?;
+        Worker { project, config, repository, task: Task::clone(&task), dir: dir.clone(), stop: stop.clone() }
+            .work(&mut finished)
+    });
+    if let Err(error) = worked {
+        finished.failure = Some(error.to_string());
+        finished.outcome = match finished.outcome {
+            _ if stop.is_requested() => Outcome::Cancelled,
+            Outcome::Terminated if error.kind() == ErrorKind::Setup => Outcome::Setup,
+            Outcome::Completed if error.kind() == ErrorKind::Refused => Outcome::Completed,
+            _ => Outcome::Terminated,
+        };
+    }
+    Execution { ended_at: Some(Time::now()), ..execution }.write(&dir)?;
+    finished.write(&dir)
+}
+
+impl Worker<'_> {
+    fn work(&self, finished: &mut Finished) -> Result<()> {
+        let (settings, limits) = (&self.project.settings, &self.config.limits);
+        let flow = self.config.flow(self.task.flow_name())?;
+        let (agent, backend) = (agent_for(self.project, flow)?, Backend::probe(settings)?);
+        let workspace = self.prepare(&backend, &mut finished.notes)?;
+        let turn = unattended::run(Assignment {
+            settings,
+            agent: &agent,
+            backend: &backend,
+            policy: workspace.clone.policy.clone(),
+            workspace: &self.project.layout.task_place(&self.task.id).clone,
+            prompt: self.prompt(&workspace, &mut finished.notes),
+            model: flow.model.clone(),
+            log: files::append(&self.dir.join(CONVERSATION_FILE))?,
+            stderr: files::append(&self.dir.join("stderr.log"))?,
+            stall: time::limit(self.task.stall_timeout_secs.unwrap_or(limits.stall_timeout_secs)),
+            wall: time::limit(self.task.max_wall_time_secs.unwrap_or(limits.max_wall_time_secs)),
+            grace: limits.cancel_grace(),
+            stop: self.stop.clone(),
+        })?;
+
+        (finished.outcome, finished.cost_usd) = (outcome_of(&turn), turn.cost_usd);
+        finished.failure = turn.failure.clone();
+        let local_dir = self.project.layout.local_attempt(&self.task.current_attempt());
+        match turn.cut_short {
+            _ if Signal::read(&local_dir).is_some() => Ok(()),
+            Some(CutShort::Stall) => Signal::Stall.write(&local_dir),
+            Some(CutShort::WallTime) => Signal::WallTime.write(&local_dir),
+            _ if finished.outcome == Outcome::Completed => self.deliver(&workspace, &turn.text, finished),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn outcome_of(turn: &TurnEnd) -> Outcome {
+    use unattended::Outcome as Turn;
+    match turn.outcome {
+        Turn::Completed if turn.cut_short.is_none() => Outcome::Completed,
+        Turn::Completed | Turn::Cancelled => Outcome::Cancelled,
+        Turn::MaxTokens => Outcome::MaxTokens,
+        Turn::MaxTurnRequests => Outcome::MaxTurnRequests,
+        Turn::Refusal => Outcome::Refusal,
+        Turn::Failed => Outcome::Failed,
+        Turn::Terminated => Outcome::Terminated,
+    }
+}
+
+fn unfinished(claim: Claim) -> Finished {
+    Finished {
+        claim,
+        outcome: Outcome::Terminated,
+        base_sha: None,
+        head_sha: None,
+        dirty: Vec::new(),
+        pushed: false,
+        failure: None,
+        notes: Vec::new(),
+        cost_usd: None,
+    }
+}

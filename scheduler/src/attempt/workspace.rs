@@ -1,0 +1,183 @@
+//! Making a task's clone ready for its agent.
+
+use std::fs;
+
+use hub_core::files::{self, Durability};
+use hub_core::git::CommitId;
+use hub_core::{Context, Result, bail, digest, time};
+use sessions::sandbox::Backend;
+
+use super::worker::Worker;
+use crate::config::BeforeAttempt;
+use crate::git::PrivateClone;
+use crate::layout::Layout;
+use crate::model::TaskId;
+use crate::shell;
+
+pub(super) struct Workspace {
+    pub clone: PrivateClone,
+    pub target: CommitId,
+    /// The task's branch in the owner's repository, once there is one.
+    pub branch_tip: Option<CommitId>,
+    pub conflicts: Vec<String>,
+    /// What went wrong on the way here that the agent may be able to put right.
+    pub troubles: Vec<String>,
+}
+
+/// A commit that this machine remembers for a task.
+#[derive(Clone, Copy)]
+pub enum Anchor {
+    /// The target that the clone last took in. Written only once the clone is complete.
+    Base,
+    /// Where a worker last put the task's branch.
+    LastHead,
+}
+
+impl Anchor {
+    pub fn read(self, layout: &Layout, task: &TaskId) -> Option<CommitId> {
+        fs::read_to_string(self.path(layout, task)).ok()?.trim().parse().ok()
+    }
+
+    pub(super) fn write(self, layout: &Layout, task: &TaskId, commit: &CommitId) -> Result<()> {
+        files::write(&self.path(layout, task), format!("{commit}\n"), Durability::Synced)
+    }
+
+    fn path(self, layout: &Layout, task: &TaskId) -> std::path::PathBuf {
+        layout.local(task).join(match self {
+            Self::Base => "base_sha",
+            Self::LastHead => "last_head",
+        })
+    }
+}
+
+impl Worker<'_> {
+    pub(super) fn prepare(&self, backend: &Backend, notes: &mut Vec<String>) -> Result<Workspace> {
+        let (layout, id, repository) = (&self.project.layout, &self.task.id, &self.repository);
+        let target = repository.fetch_target(&self.stop)?;
+        repository.pin(id, &target)?;
+        let branch = repository.branch(&id.branch())?;
+        if let Some(checkout) = branch.as_ref().and_then(|branch| branch.checked_out_in.as_ref()) {
+            bail!(
+                Setup,
+                "{} is checked out in {}; switch to another branch there",
+                id.branch(),
+                checkout.display()
+            );
+        }
+        let branch_tip = branch.map(|branch| branch.tip);
+
+        let place = layout.task_place(id);
+        let is_new = Anchor::Base.read(layout, id).is_none() || !place.clone.exists();
+        if is_new {
+            if place.clone.exists() {
+                // Most likely half made. But nothing that might hold work is ever deleted.
+                let aside = place.clone.with_extension(digest::random_hex::<4>());
+                fs::rename(&place.clone, &aside).at(&place.clone)?;
+                notes.push(format!("an earlier clone was moved to {}", aside.display()));
+            }
+            self.check_branch(branch_tip.as_ref(), None)?;
+            PrivateClone::create(repository, &place, &id.branch(), &target)?;
+        }
+        let variables = [
+            ("ARC_TASK", id.to_string()),
+            ("ARC_ATTEMPT", self.task.current_attempt().to_string()),
+            ("ARC_WORKTREE", place.clone.display().to_string()),
+        ];
+        let clone = PrivateClone::open(backend, repository, place, &variables, &self.stop)?;
+        if is_new {
+            let start = branch_tip.as_ref().unwrap_or(&target);
+            clone.check_out(start)?;
+            Anchor::Base.write(
+                layout,
+                id,
+                &repository.merge_base(start, &target)?.unwrap_or_else(|| start.clone()),
+            )?;
+        }
+
+        let mut workspace =
+            Workspace { clone, target, branch_tip, conflicts: Vec::new(), troubles: Vec::new() };
+        let is_pristine = is_new && workspace.branch_tip.is_none();
+        if !is_pristine {
+            let status = workspace.clone.status()?;
+            self.check_branch(workspace.branch_tip.as_ref(), status.head.as_ref())?;
+            workspace.conflicts = status.conflicted;
+        }
+        self.run_set_up(&mut workspace, is_pristine, notes)?;
+        Ok(workspace)
+    }
+
+    /// Refuses a branch that someone else moved: delivering would drop their commits.
+    fn check_branch(&self, tip: Option<&CommitId>, clone_head: Option<&CommitId>) -> Result<()> {
+        let (last_head, branch) =
+            (Anchor::LastHead.read(&self.project.layout, &self.task.id), self.task.id.branch());
+        // The clone's head counts too: a worker may have died between moving the branch and noting it.
+        let ours = [last_head.as_ref(), self.task.head_sha.as_ref(), clone_head];
+        if tip.is_some() && !ours.contains(&tip) {
+            bail!(
+                Setup,
+                "{branch} moved outside this task; keep those commits under another name with `git branch -m {branch} <name>`"
+            );
+        }
+        Ok(())
+    }
+
+    fn run_set_up(
+        &self,
+        workspace: &mut Workspace,
+        is_pristine: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        let (_, profile) = self.config.profile_of(&self.task)?;
+        let (default_timeout, mut logs) = (self.config.gate.command_timeout_secs, 0..);
+        let mut run = |clone: &PrivateClone, line: &str, timeout| {
+            let log = self.dir.join(format!("before/{}.log", logs.next().unwrap_or_default()));
+            let ending =
+                clone.run_line(line, &log, time::limit(timeout), self.config.limits.cancel_grace())?;
+            shell::refuse_unstarted(line, ending, &log).map(|()| (ending, log))
+        };
+
+        if profile.merges_main() && !is_pristine {
+            self.merge_target(workspace)?;
+        }
+        for line in &profile.install {
+            let (ending, log) = run(&workspace.clone, line, default_timeout)?;
+            if !ending.success() {
+                // Mending it may be the very task, so the agent starts all the same.
+                notes.push(format!("the install command `{line}` {ending}; see {}", log.display()));
+                workspace
+                    .troubles
+                    .push(format!("The install command {}", shell::describe_failure(line, ending, &log)));
+                break;
+            }
+        }
+        if is_pristine && !profile.install.is_empty() {
+            workspace.clone.ignore_untracked()?;
+        }
+        for step in &profile.before_attempt {
+            let BeforeAttempt::Run { run: line, timeout_secs } = step else { continue };
+            let (ending, log) = run(&workspace.clone, line, timeout_secs.unwrap_or(default_timeout))?;
+            if !ending.success() {
+                bail!(Failed, "before_attempt `{line}` {ending}; see {}", log.display());
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_target(&self, workspace: &mut Workspace) -> Result<()> {
+        let (layout, id) = (&self.project.layout, &self.task.id);
+        if !workspace.conflicts.is_empty() {
+            return Ok(());
+        }
+        if let Some(complaint) = workspace.clone.merge(&self.repository, &workspace.target)? {
+            workspace.conflicts = workspace.clone.status()?.conflicted;
+            if workspace.conflicts.is_empty() {
+                let branch = self.config.target_branch();
+                workspace.troubles.push(format!(
+                    "`{branch}` could not be merged in ({complaint}). Commit your work, then merge it."
+                ));
+                return Ok(());
+            }
+        }
+        Anchor::Base.write(layout, id, &workspace.target)
+    }
+}

@@ -1,0 +1,213 @@
+//! A clone that borrows the repository's objects, in which sandboxed code may do as it likes.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use hub_core::files::{self, Durability};
+use hub_core::git::{CommitId, Git};
+use hub_core::process::{self, Ending, Launcher, Limits, Stop};
+use hub_core::{Context, Result, bail, digest};
+use sessions::sandbox::{Backend, Policy, Sandbox};
+
+use super::{AUTHOR, Change, Repository, fields};
+use crate::layout::Place;
+
+/// Git in a clone obeys whatever was planted there, so no command is waited for without end.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(3600);
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct PrivateClone {
+    pub policy: Policy,
+    sandbox: Sandbox,
+    stop: Stop,
+}
+
+#[derive(Debug, Default)]
+pub struct Status {
+    pub head: Option<CommitId>,
+    /// Changed or untracked, conflicts included.
+    pub dirty: Vec<String>,
+    pub conflicted: Vec<String>,
+}
+
+impl PrivateClone {
+    /// Makes an empty clone on `branch`, in a folder that must not exist. The target's name points
+    /// at `target`, for the agent to compare with. This is the one time that the host writes there.
+    pub fn create(repository: &Repository, place: &Place, branch: &str, target: &CommitId) -> Result<()> {
+        let (facts, git_dir) = (&repository.facts, place.clone.join(".git"));
+        fs::create_dir_all(place.clone.parent().unwrap_or(&place.clone)).at(&place.clone)?;
+        fs::create_dir(&place.clone).at(&place.clone)?;
+        let init = [
+            "init",
+            "--quiet",
+            "--template=",
+            "--initial-branch",
+            branch,
+            "--object-format",
+            &facts.object_format,
+        ];
+        Git::new(&place.clone, init).env("GIT_DEFAULT_REF_FORMAT", "files").run()?;
+
+        let write = |name: &str, bytes: &[u8]| files::write(&git_dir.join(name), bytes, Durability::Unsynced);
+        write("objects/info/alternates", facts.common_dir.join("objects").as_os_str().as_encoded_bytes())?;
+        write(&format!("refs/heads/{}", repository.target_branch), format!("{target}\n").as_bytes())?;
+        files::read(&facts.common_dir.join("shallow"))?.map_or(Ok(()), |shallow| write("shallow", &shallow))
+    }
+
+    pub fn open(
+        backend: &Backend,
+        repository: &Repository,
+        place: Place,
+        variables: &[(&str, String)],
+        stop: &Stop,
+    ) -> Result<Self> {
+        let policy = Policy::for_clone(place.clone, place.private, place.cache)
+            .hidden(repository.root.join(".radian"))
+            .readable(repository.facts.common_dir.join("objects"));
+        let policy = variables.iter().fold(policy, |policy, (name, value)| policy.env(name, value));
+        Ok(Self { sandbox: backend.confine(policy.clone())?, policy, stop: stop.clone() })
+    }
+
+    /// Fills a new clone.
+    pub fn check_out(&self, commit: &CommitId) -> Result<()> {
+        self.git(["reset", "--quiet", "--hard", commit.as_str()]).run().map(drop)
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        let status =
+            ["status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z"];
+        let mut parsed = Status::default();
+        for line in fields(&self.git(status).text()?) {
+            let path = |column: usize| line.splitn(column + 1, ' ').last().unwrap_or_default().to_owned();
+            match line.split_once(' ').unwrap_or_default() {
+                ("#", header) => {
+                    parsed.head = parsed.head.or_else(|| header.strip_prefix("branch.oid ")?.parse().ok())
+                }
+                ("1", _) => parsed.dirty.push(path(8)),
+                ("u", _) => parsed.conflicted.push(path(10)),
+                _ => parsed.dirty.push(path(1)),
+            }
+        }
+        parsed.dirty.extend(parsed.conflicted.clone());
+        Ok(parsed)
+    }
+
+    /// Merges the target in, leaving any conflict for the agent. Returns git's complaint, if it had one.
+    pub fn merge(&self, repository: &Repository, target: &CommitId) -> Result<Option<String>> {
+        let name = format!("refs/heads/{}", repository.target_branch);
+        self.git(["update-ref", &name, target.as_str()]).output()?;
+        let message = format!("Merge {}", repository.target_name());
+        let merge =
+            self.git(["merge", "--quiet", "--no-ff", "--no-gpg-sign", "-m", &message, target.as_str()]);
+        let merged = merge.by(AUTHOR.0, AUTHOR.1).output()?;
+        Ok((!merged.ending.success()).then(|| merged.error().to_string()))
+    }
+
+    pub fn is_merging(&self) -> Result<bool> {
+        Ok(self.git(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?.is_some())
+    }
+
+    /// Those of `paths` that still hold conflict markers.
+    pub fn with_markers(&self, paths: &[String]) -> Result<Vec<String>> {
+        let found = self.git(["grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", "--"]).args(paths).answer()?;
+        let mut found: Vec<String> = fields(&found.unwrap_or_default()).map(str::to_owned).collect();
+        found.dedup();
+        Ok(found)
+    }
+
+    pub fn commit_all(&self, subject: &str) -> Result<()> {
+        self.git(["add", "--all"]).run()?;
+        let commit = self.git(["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "-m", subject]);
+        commit.by(AUTHOR.0, AUTHOR.1).run().map(drop)
+    }
+
+    /// The objects of `head` that the commits in `known` do not have.
+    pub fn pack(&self, head: &CommitId, known: &[&CommitId]) -> Result<File> {
+        let revisions =
+            known.iter().fold(format!("{head}\n"), |revisions, known| format!("{revisions}^{known}\n"));
+        Ok(self
+            .git(["pack-objects", "--quiet", "--revs", "--stdout"])
+            .stdin(files::scratch(&revisions)?)
+            .run()?
+            .stdout)
+    }
+
+    /// Keeps whatever is untracked now, such as installed dependencies, out of later commits.
+    pub fn ignore_untracked(&self) -> Result<()> {
+        let untracked =
+            self.git(["ls-files", "--others", "--exclude-standard", "--directory", "-z"]).text()?;
+        let pattern = |path: &str| {
+            let escaped =
+                path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+            format!("/{}\n", escaped.collect::<String>())
+        };
+        let patterns: String = fields(&untracked).filter(|path| !path.contains('\n')).map(pattern).collect();
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        let mut append = self.sandbox.shell("mkdir -p .git/info && cat >> .git/info/exclude");
+        self.housekeep(append.stdin(files::scratch(&patterns)?))
+    }
+
+    /// Looks at the working tree against `base`, untracked files included, without disturbing the agent.
+    pub fn with_live_change<T>(
+        &self,
+        base: &CommitId,
+        look: impl FnOnce(&Change<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let index = self.sandbox.temp_dir().join(format!("index-{}", digest::random_hex::<8>()));
+        let change = Change {
+            launcher: &self.sandbox,
+            revisions: vec![base.to_string()],
+            index: Some(index.clone().into()),
+        };
+        let seen = self
+            .housekeep(
+                self.sandbox
+                    .command("cp".as_ref())
+                    .args([Path::new("-p"), ".git/index".as_ref(), &index])
+                    .stdin(Stdio::null()),
+            )
+            .and_then(|()| {
+                self.git(["add", "--intent-to-add", "."])
+                    .env("GIT_INDEX_FILE", &index)
+                    .timeout(Some(READ_TIMEOUT))
+                    .run()
+            })
+            .and_then(|_| look(&change));
+        // Unlinking follows no link, so it is safe from outside.
+        let _ = fs::remove_file(&index);
+        seen
+    }
+
+    /// Runs a shell line, with its output in `log`.
+    pub fn run_line(
+        &self,
+        line: &str,
+        log: &Path,
+        timeout: Option<Duration>,
+        grace: Duration,
+    ) -> Result<Ending> {
+        crate::shell::run_logged(
+            self.sandbox.shell(line),
+            log,
+            &Limits { timeout, grace, stop: self.stop.clone() },
+        )
+    }
+
+    fn git<const N: usize>(&self, args: [&str; N]) -> Git {
+        Git::new(&self.sandbox, args).timeout(Some(WRITE_TIMEOUT)).stop_on(&self.stop)
+    }
+
+    fn housekeep(&self, command: &mut std::process::Command) -> Result<()> {
+        let limits = Limits { timeout: Some(READ_TIMEOUT), stop: self.stop.clone(), ..Limits::default() };
+        let ending = process::run(command.stdout(Stdio::null()).stderr(Stdio::null()), &limits)
+            .context("cannot enter the sandbox")?;
+        if !ending.success() {
+            bail!(Failed, "the clone's .git folder is damaged: a command on it {ending}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! Git, on either side of the sandbox.
+//!
+//! [`Repository`] is the owner's, and is trusted. A [`PrivateClone`] is an agent's: once created,
+//! git runs there only in the sandbox, and its commits come home as a checked pack.
+
+mod candidate;
+mod clone;
+mod diff;
+mod landing;
+mod repository;
+
+pub use candidate::Candidate;
+pub use clone::{PrivateClone, Status};
+pub use diff::{Change, FileChange, FileDiff};
+pub use landing::Landing;
+pub use repository::{GitFacts, Repository};
+
+/// Who commits what no person or agent committed.
+const AUTHOR: (&str, &str) = ("arc", "arc@localhost");
+
+/// The fields of `-z` output.
+fn fields(output: &str) -> impl Iterator<Item = &str> {
+    output.split('\0').filter(|field| !field.is_empty())
+}
+
+/// Names some paths in a message, however many there are.
+pub fn name_some(paths: &[String]) -> String {
+    const MAX_NAMED: usize = 20;
+    let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
+    if paths.len() > MAX_NAMED { format!("{named} and {} more", paths.len() - MAX_NAMED) } else { named }
+}

@@ -1,0 +1,180 @@
+//! The owner's repository: its target branch, the tasks' branches, and the objects between them.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use hub_core::files::Stamp;
+use hub_core::git::{CommitId, Git};
+use hub_core::lock::Lock;
+use hub_core::process::Stop;
+use hub_core::{Result, bail, err};
+
+use crate::config::Config;
+
+/// What git says of a repository that seldom changes.
+#[derive(Debug)]
+pub struct GitFacts {
+    pub common_dir: PathBuf,
+    pub object_format: String,
+    pub remotes: Vec<String>,
+    config_stamp: Option<Stamp>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Repository {
+    pub(super) root: PathBuf,
+    pub(super) facts: Arc<GitFacts>,
+    pub(super) remote: Option<String>,
+    pub(super) target_branch: String,
+    pub(super) remote_timeout: Duration,
+}
+
+pub struct Branch {
+    pub tip: CommitId,
+    pub checked_out_in: Option<PathBuf>,
+}
+
+impl GitFacts {
+    pub fn read(root: &Path) -> Result<Self> {
+        let root = root.to_owned();
+        let asked = ["rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir"];
+        let answer = Git::new(&root, asked).text()?;
+        let (object_format, common_dir) = answer.split_once('\n').unwrap_or_default();
+        let config_stamp = Stamp::of(&Path::new(common_dir).join("config")).and_then(Stamp::settled);
+        let remotes = Git::new(&root, ["remote"]).text()?.lines().map(str::to_owned).collect();
+        Ok(Self { common_dir: common_dir.into(), object_format: object_format.into(), remotes, config_stamp })
+    }
+
+    pub fn still_hold(&self) -> bool {
+        self.config_stamp.is_some() && self.config_stamp == Stamp::of(&self.common_dir.join("config"))
+    }
+}
+
+impl Repository {
+    pub fn new(root: &Path, facts: Arc<GitFacts>, config: &Config) -> Result<Self> {
+        let exists = |name: &str| facts.remotes.iter().any(|remote| remote == name);
+        let remote = match config.repository.remote.as_deref() {
+            None => Some("origin").filter(|origin| exists(origin)),
+            Some(name) if exists(name) => Some(name),
+            Some(name) if name.is_empty() || facts.remotes.is_empty() => None,
+            Some(name) => bail!(
+                Setup,
+                "git has no remote `{name}`; correct `repository.remote` in .radian/arc/config.toml"
+            ),
+        };
+        Ok(Self {
+            root: root.to_owned(),
+            remote: remote.map(str::to_owned),
+            target_branch: config.target_branch().to_owned(),
+            remote_timeout: Duration::from_secs(config.limits.git_remote_timeout_secs.get().into()),
+            facts,
+        })
+    }
+
+    pub fn remote(&self) -> Option<&str> {
+        self.remote.as_deref()
+    }
+
+    /// `origin/main`, or `main` where there is no remote.
+    pub fn target_name(&self) -> String {
+        self.remote.iter().chain([&self.target_branch]).map(String::as_str).collect::<Vec<_>>().join("/")
+    }
+
+    /// The target's tip now, asking the remote if there is one.
+    pub fn fetch_target(&self, stop: &Stop) -> Result<CommitId> {
+        if let Some(remote) = &self.remote {
+            let lock = Lock::take(&self.facts.common_dir.join("radian-arc-fetch.lock"), self.remote_timeout)?;
+            let _lock = lock.ok_or_else(|| err!(Busy, "another fetch from `{remote}` is taking too long"))?;
+            let refspec = format!("+refs/heads/{}:{}", self.target_branch, self.target_ref());
+            let fetch = [
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--no-recurse-submodules",
+                remote,
+                &refspec,
+            ];
+            let fetched = self.git(fetch).timeout(Some(self.remote_timeout)).stop_on(stop).run();
+            fetched.map_err(|error| err!(Setup, "cannot fetch {}: {error}", self.target_name()))?;
+        }
+        self.known_target()
+    }
+
+    /// The target's tip when it was last fetched or pushed.
+    pub fn known_target(&self) -> Result<CommitId> {
+        let tip = self.read_ref(&self.target_ref())?.map(|branch| branch.tip);
+        tip.ok_or_else(|| {
+            let target = self.target_name();
+            err!(Setup, "`{target}` has no commit; make one, or correct `repository.main_branch` in .radian/arc/config.toml")
+        })
+    }
+
+    pub fn branch(&self, name: &str) -> Result<Option<Branch>> {
+        self.read_ref(&format!("refs/heads/{name}"))
+    }
+
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        if one == other {
+            return Ok(Some(one.clone()));
+        }
+        self.git(["merge-base", one.as_str(), other.as_str()]).answer()?.map(CommitId::try_from).transpose()
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
+        Ok(self.merge_base(tip, commit)?.as_ref() == Some(commit))
+    }
+
+    /// Keeps `commit` from being pruned while a task's clone or gate relies on it.
+    pub fn pin(&self, owner: &impl std::fmt::Display, commit: &CommitId) -> Result<()> {
+        self.git(["update-ref", &format!("refs/radian/pins/{owner}/{commit}"), commit.as_str()])
+            .synced()
+            .run()
+            .map(drop)
+    }
+
+    /// Moves a branch, provided that it is at `from`, or does not exist if that is `None`.
+    pub fn move_branch(&self, name: &str, from: Option<&CommitId>, to: &CommitId) -> Result<()> {
+        let update =
+            ["update-ref", &format!("refs/heads/{name}"), to.as_str(), from.map_or("", CommitId::as_str)];
+        self.git(update).synced().run().map(drop)
+    }
+
+    /// Stores the objects of a pack from a sandbox, after checking each one and all that it links to.
+    pub fn import(&self, pack: File) -> Result<()> {
+        self.git(["index-pack", "--stdin", "--strict"]).stdin(pack).synced().run().map(drop)
+    }
+
+    /// `git log --oneline` and `git diff --stat` of a range.
+    pub fn describe(&self, base: &CommitId, head: &CommitId) -> Result<String> {
+        let log =
+            self.git(["log", "--oneline", "--no-decorate", "-50", &format!("{base}..{head}")]).text()?;
+        let stat = self
+            .git(["diff", "--no-ext-diff", "--stat", "--stat-count=100", base.as_str(), head.as_str()])
+            .text()?;
+        Ok(format!("{log}\n\n{stat}"))
+    }
+
+    pub(super) fn git<const N: usize>(&self, args: [&str; N]) -> Git {
+        Git::new(&self.root, args)
+    }
+
+    fn target_ref(&self) -> String {
+        format!("refs/{}/{}", if self.remote.is_some() { "remotes" } else { "heads" }, self.target_name())
+    }
+
+    fn read_ref(&self, name: &str) -> Result<Option<Branch>> {
+        let listed =
+            self.git(["for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", name]).text()?;
+        let found =
+            listed.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.split_once(' '));
+        let Some((tip, worktree)) = found else { return Ok(None) };
+        Ok(Some(Branch {
+            tip: tip.parse()?,
+            checked_out_in: (!worktree.is_empty()).then(|| worktree.into()),
+        }))
+    }
+}

@@ -1,0 +1,101 @@
+//! Where everything is kept: records in `<repo>/.radian/arc`, and agents' files under `$RADIAN_HOME`.
+
+use std::path::{Path, PathBuf};
+
+use hub_core::process::Slot;
+use hub_core::{Home, Result, digest, files};
+
+use crate::model::{AttemptId, TaskId};
+
+pub const STORE_DIR: &str = ".radian/arc";
+
+#[derive(Debug, Clone)]
+pub struct Layout {
+    pub root: PathBuf,
+    pub store: PathBuf,
+    work: PathBuf,
+}
+
+impl Layout {
+    /// `root` must be canonical: it names the repository's folder under the home.
+    pub fn new(root: PathBuf, home: &Home) -> Self {
+        let name = root
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let key = format!("{name:.32}-{}", &digest::sha256(root.as_os_str().as_encoded_bytes())[..8]);
+        Self { store: root.join(STORE_DIR), work: home.root().join("work").join(key), root }
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.store.join("config.toml")
+    }
+
+    pub fn runner_lock(&self) -> PathBuf {
+        self.store.join("runner.lock")
+    }
+
+    /// Held by the task's worker or gate, and by whoever moves the task while neither runs.
+    pub fn slot(&self, task: &TaskId) -> Slot {
+        Slot::at(self.store.join(format!("gates/{task}.gate.lock")))
+    }
+
+    /// Lets one gate at a time run its commands.
+    pub fn commands_lock(&self) -> PathBuf {
+        self.store.join("gates/commands.lock")
+    }
+
+    pub fn runs(&self, task: &TaskId) -> PathBuf {
+        self.store.join(format!("runs/{task}"))
+    }
+
+    pub fn attempt(&self, attempt: &AttemptId) -> PathBuf {
+        self.runs(&attempt.task).join(format!("attempts/{attempt}"))
+    }
+
+    /// An attempt's first integration shares its folder; later ones get `.i2`, `.i3` and so on.
+    pub fn integration(&self, attempt: &AttemptId, run: u32) -> PathBuf {
+        let suffix = if run > 1 { format!(".i{run}") } else { String::new() };
+        self.runs(&attempt.task).join(format!("attempts/{attempt}{suffix}"))
+    }
+
+    /// The attempts that have a folder, oldest first.
+    pub fn attempts(&self, task: &TaskId) -> Result<Vec<AttemptId>> {
+        let names = files::list(&self.runs(task).join("attempts"))?;
+        let mut attempts: Vec<AttemptId> = names.iter().filter_map(|name| name.parse().ok()).collect();
+        attempts.retain(|attempt| attempt.task == *task);
+        attempts.sort_by_key(|attempt| attempt.number);
+        Ok(attempts)
+    }
+
+    /// What this machine knows of the task's clone and branch.
+    pub fn local(&self, task: &TaskId) -> PathBuf {
+        self.store.join(format!("attempts/{task}"))
+    }
+
+    pub fn local_attempt(&self, attempt: &AttemptId) -> PathBuf {
+        self.local(&attempt.task).join(attempt.number.to_string())
+    }
+
+    pub fn task_place(&self, task: &TaskId) -> Place {
+        self.place(&self.work.join(format!("tasks/{task}")))
+    }
+
+    /// Holds the checkout of the gate that is running, and what a killed one left.
+    pub fn gate_places(&self) -> PathBuf {
+        self.work.join("gates")
+    }
+
+    pub fn place(&self, dir: &Path) -> Place {
+        Place { clone: dir.join("clone"), private: dir.join("private"), cache: self.work.join("cache") }
+    }
+}
+
+/// The folders that one sandbox can write.
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub clone: PathBuf,
+    pub private: PathBuf,
+    pub cache: PathBuf,
+}

@@ -1,0 +1,220 @@
+//! One pass over a repository: take every step that can be taken, and wait for nothing.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use hub_core::lock::Lock;
+use hub_core::process::{Slot, Stop};
+use hub_core::{Error, Result, err};
+
+use crate::attempt::Occupancy;
+use crate::driver::{Driver, Step};
+use crate::gate::Approver;
+use crate::model::{Auto, Phase, Plan, State, Task, TaskId, Trigger};
+use crate::store::Snapshot;
+use crate::{Project, Report, views};
+
+/// A limit on running tasks that reaches beyond one repository.
+pub trait Capacity {
+    /// Runs `claim` if there is room for one more task, and keeps others out meanwhile.
+    fn admit(&mut self, claim: &mut dyn FnMut() -> Result<Step>) -> Result<Option<Step>>;
+}
+
+/// What a pass leaves waiting.
+#[derive(Default)]
+pub struct PassOutcome {
+    pub moved: bool,
+    /// The next pass is due when any of these is free.
+    pub busy: HashSet<Slot>,
+    pub next_retry: Option<Duration>,
+    /// One for each file that cannot be read.
+    pub problems: Vec<Error>,
+}
+
+/// `radian arc run`
+pub fn run_once(project: &Project, report: Report<'_>) -> Result<()> {
+    struct Unlimited;
+
+    impl Capacity for Unlimited {
+        fn admit(&mut self, claim: &mut dyn FnMut() -> Result<Step>) -> Result<Option<Step>> {
+            claim().map(Some)
+        }
+    }
+
+    let runner = take_runner_lock(project, Lock::BRIEFLY)?.ok_or_else(|| {
+        let holder = project.scheduler().map(|holder| format!(" ({holder})")).unwrap_or_default();
+        err!(Busy, "runner.lock is locked by another process{holder}, which runs the passes")
+    })?;
+    crate::actions::check_worker_commands(project)?;
+    let outcome = run(&mut Driver::new(project, &Stop::on_signals()?, report)?, &runner, &mut Unlimited)?;
+    outcome.problems.iter().for_each(|problem| report(format!("warning: {problem}")));
+    if !outcome.moved {
+        report("no transition".into());
+    }
+    views::summary(project)?.into_iter().for_each(report);
+    Ok(())
+}
+
+pub fn take_runner_lock(project: &Project, patience: Duration) -> Result<Option<Lock>> {
+    // Taking a lock makes its folder, which must not bring back a repository that was deleted.
+    if !project.layout.store.is_dir() {
+        return Err(crate::project::not_set_up());
+    }
+    Lock::take(&project.layout.runner_lock(), patience)?.map(Lock::signed).transpose()
+}
+
+pub fn run(driver: &mut Driver<'_>, runner: &Lock, capacity: &mut dyn Capacity) -> Result<PassOutcome> {
+    let mut pass =
+        Pass { driver, outcome: PassOutcome::default(), held: HashSet::new(), moved_this_round: true };
+    while pass.moved_this_round && !pass.driver.stop.is_requested() {
+        pass.moved_this_round = false;
+        let store = &pass.driver.project.store;
+        let snapshot = store.snapshot()?;
+        if snapshot.needs_repair() {
+            store.repair()?;
+        }
+        pass.driver.run_hooks(runner)?;
+        pass.round(&snapshot, capacity)?;
+        pass.outcome.problems = snapshot.problems;
+    }
+    Ok(pass.outcome)
+}
+
+struct Pass<'p, 'a> {
+    driver: &'p mut Driver<'a>,
+    outcome: PassOutcome,
+    /// Not tried again in this pass.
+    held: HashSet<TaskId>,
+    moved_this_round: bool,
+}
+
+impl Pass<'_, '_> {
+    fn round(&mut self, snapshot: &Snapshot, capacity: &mut dyn Capacity) -> Result<()> {
+        (self.outcome.busy, self.outcome.next_retry) = (HashSet::new(), None);
+        for task in snapshot.tasks().filter(|task| task.state() == State::Doing && task.is_intact()) {
+            self.take(task, |driver| driver.advance(&task.id))?;
+        }
+        let plans =
+            snapshot.plans().into_iter().filter(|plan| plan.is_intact() && !snapshot.is_cancelled(plan));
+        let in_claim_order: Vec<(&Plan, &Task)> = plans
+            .flat_map(|plan| {
+                snapshot.tasks_of(plan).filter(|task| task.is_intact()).map(move |task| (&**plan, &**task))
+            })
+            .collect();
+        // Those nearest to the target go first, so that the others are checked against where it ends up.
+        for phases in [&[Phase::ReadyToMerge][..], &[Phase::Integrating, Phase::AwaitingHuman]] {
+            for (plan, task) in in_claim_order.iter().filter(|(_, task)| phases.contains(&task.phase())) {
+                if self.merge(plan, task)? {
+                    return Ok(());
+                }
+            }
+        }
+        for (plan, task) in &in_claim_order {
+            self.tend(plan, task)?;
+        }
+        // What moved may outrank what is ready now, so claims wait for a round in which nothing did.
+        if self.moved_this_round {
+            return Ok(());
+        }
+        let ready =
+            in_claim_order.iter().filter(|(plan, task)| plan.is_running() && task.phase() == Phase::Ready);
+        self.claim(
+            ready.map(|(_, task)| *task).filter(|task| snapshot.unmet(task).next().is_none()),
+            capacity,
+        )
+    }
+
+    /// Says whether the task moved.
+    fn merge(&mut self, plan: &Plan, task: &Task) -> Result<bool> {
+        let is_automatic = plan.auto() == Auto::Merge;
+        match task.phase() {
+            Phase::AwaitingHuman if is_automatic => self.take(task, |driver| {
+                driver.step(&task.id, |driver, now, _| match now.phase() {
+                    Phase::AwaitingHuman => driver.approve(now, Some(Approver::Auto)),
+                    _ => Ok(Step::Moved),
+                })
+            }),
+            Phase::AwaitingHuman => Ok(false),
+            // What the owner approved goes on, even in a paused plan.
+            _ if !is_automatic && self.driver.was_approved_automatically(task) => Ok(false),
+            _ => self.take(task, |driver| driver.advance(&task.id)),
+        }
+    }
+
+    fn tend(&mut self, plan: &Plan, task: &Task) -> Result<()> {
+        match task.phase() {
+            Phase::Verifying => self.take(task, |driver| driver.advance(&task.id)).map(drop),
+            Phase::ReworkPending if plan.is_running() => self
+                .take(task, |driver| driver.step(&task.id, |driver, task, _| driver.recover(task)))
+                .map(drop),
+            Phase::RetryWait => match task.retry_at.map(|at| at.remaining()).filter(|wait| !wait.is_zero()) {
+                Some(wait) => {
+                    self.outcome.next_retry = self.outcome.next_retry.into_iter().chain([wait]).min();
+                    Ok(())
+                }
+                None => self
+                    .take(task, |driver| driver.step(&task.id, |driver, _, _| driver.release(task)))
+                    .map(drop),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn claim<'t>(
+        &mut self,
+        ready: impl Iterator<Item = &'t Task>,
+        capacity: &mut dyn Capacity,
+    ) -> Result<()> {
+        let mut occupancy = Occupancy::of(self.driver.project)?;
+        // What keeps one task of a flow from starting, such as a missing agent, keeps them all.
+        let mut held_flows = HashSet::new();
+        for task in ready {
+            if occupancy.queue_reason(&self.driver.config, task).is_some()
+                || held_flows.contains(task.flow_name())
+            {
+                continue;
+            }
+            let mut is_full = false;
+            let started = self.take(task, |driver| {
+                let mut claim =
+                    || driver.step(&task.id, |driver, _, vacancy| driver.claim(task, vacancy, Auto::Run));
+                let step = capacity.admit(&mut claim)?;
+                is_full = step.is_none();
+                Ok(step.unwrap_or(Step::Idle))
+            })?;
+            if is_full {
+                break;
+            } else if started {
+                occupancy = Occupancy::of(self.driver.project)?;
+            } else if self.held.contains(&task.id) {
+                held_flows.insert(task.flow_name());
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one step for a task, and says whether it moved.
+    fn take(&mut self, task: &Task, step: impl FnOnce(&mut Driver<'_>) -> Result<Step>) -> Result<bool> {
+        if self.driver.stop.is_requested() || self.held.contains(&task.id) {
+            return Ok(false);
+        }
+        match step(self.driver)? {
+            Step::Moved => {
+                (self.moved_this_round, self.outcome.moved) = (true, true);
+                return Ok(true);
+            }
+            Step::Busy(slot) => drop(self.outcome.busy.insert(slot)),
+            Step::Held(_) => drop(self.held.insert(task.id.clone())),
+            Step::Idle => {}
+        }
+        Ok(false)
+    }
+}
+
+impl Driver<'_> {
+    fn release(&mut self, task: &Task) -> Result<Step> {
+        self.project.update(task, |task| task.apply(Trigger::RetryDue))?;
+        self.say(format!("{} retry_at passed -> todo.ready", task.id));
+        Ok(Step::Moved)
+    }
+}

@@ -1,0 +1,118 @@
+//! What a task's attempts took, in time and money. A figure that nothing reported is null.
+
+use hub_core::time::Time;
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::gate::{Verdict, VerdictFile};
+use crate::layout::Layout;
+use crate::model::{AttemptId, Stage, Task};
+use crate::records::{AttemptResult, DiffStat, Execution, Record};
+
+#[derive(Serialize, ToSchema)]
+pub struct Metrics {
+    attempts: Vec<AttemptMetrics>,
+    total: TotalMetrics,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AttemptMetrics {
+    attempt: u32,
+    attempt_id: AttemptId,
+    commands: Vec<CommandMetrics>,
+    cost_usd: Option<f64>,
+    diff: Option<DiffStat>,
+    increment: Option<DiffStat>,
+    integration_wall_secs: Option<u64>,
+    queue_wait_secs: Option<u64>,
+    review_cost_usd: Option<f64>,
+    review_wall_secs: Option<u64>,
+    reviews: Vec<RunMetrics>,
+    worker: Option<RunMetrics>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CommandMetrics {
+    duration_ms: u64,
+    line: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RunMetrics {
+    #[schema(value_type = Option<String>, format = DateTime)]
+    ended_at: Option<Time>,
+    metrics: Option<Value>,
+    model: Option<String>,
+    provider: Option<String>,
+    run: Option<u32>,
+    session_id: String,
+    #[schema(value_type = String, format = DateTime)]
+    started_at: Time,
+    wall_secs: Option<u64>,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+struct TotalMetrics {
+    cache_read: Option<u64>,
+    cache_write: Option<u64>,
+    fee_micros: Option<u64>,
+    input_uncached: Option<u64>,
+    output: Option<u64>,
+    reasoning: Option<u64>,
+    requests: Option<u64>,
+    total_cost_usd: Option<f64>,
+    /// Runs with no count of requests or tokens.
+    unreported_runs: usize,
+    wall_secs: Option<u64>,
+}
+
+impl Metrics {
+    pub fn of(layout: &Layout, task: &Task, attempts: &[AttemptId]) -> Self {
+        let attempts = attempts.iter().filter(|attempt| attempt.number <= task.attempt);
+        let attempts: Vec<AttemptMetrics> =
+            attempts.map(|attempt| AttemptMetrics::of(layout, attempt)).collect();
+        let runs = || attempts.iter().filter_map(|attempt| attempt.worker.as_ref());
+        let total = TotalMetrics {
+            total_cost_usd: task.lifetime_cost_usd(),
+            unreported_runs: runs().count(),
+            wall_secs: runs().filter_map(|run| run.wall_secs).reduce(u64::saturating_add),
+            ..TotalMetrics::default()
+        };
+        Self { attempts, total }
+    }
+}
+
+impl AttemptMetrics {
+    fn of(layout: &Layout, attempt: &AttemptId) -> Self {
+        let dir = layout.attempt(attempt);
+        let verdict = |stage| VerdictFile::of(layout, attempt, stage).map(|file| file.verdict);
+        let wall_secs = |verdict: Verdict| verdict.ended_at.since(verdict.started_at).as_secs();
+        let commands = verdict(Stage::Commands).into_iter().flat_map(|verdict| verdict.commands);
+        Self {
+            attempt: attempt.number,
+            attempt_id: attempt.clone(),
+            commands: commands
+                .map(|run| CommandMetrics { duration_ms: run.duration_ms, line: run.line })
+                .collect(),
+            cost_usd: AttemptResult::read(&dir).and_then(|result| result.cost_usd),
+            diff: DiffStat::read(&dir),
+            increment: None,
+            integration_wall_secs: verdict(Stage::Integration).map(wall_secs),
+            queue_wait_secs: None,
+            review_cost_usd: None,
+            review_wall_secs: verdict(Stage::Review).map(wall_secs),
+            reviews: Vec::new(),
+            worker: Execution::read(&dir).map(|Execution { start, ended_at, model, .. }| RunMetrics {
+                ended_at,
+                metrics: None,
+                model,
+                provider: start.worker.program,
+                run: None,
+                session_id: start.session_id,
+                started_at: start.started_at,
+                wall_secs: ended_at.map(|ended| ended.since(start.started_at).as_secs()),
+            }),
+        }
+    }
+}
