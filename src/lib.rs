@@ -24,7 +24,12 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).without_time().log_internal_errors(false).init();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .without_time()
+        .log_internal_errors(false)
+        .init();
     if let Some(code) = commands::sandbox_enter::run_if_asked() {
         return code;
     }

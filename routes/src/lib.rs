@@ -1,1 +1,15 @@
-//! The hub's HTTP features, a module each.
+//! The hub's HTTP features, a module each. A route turns a request into one call on another crate.
+
+mod conversation;
+mod diff;
+mod events;
+mod health;
+mod hub_control;
+mod items;
+mod openapi;
+mod owner_actions;
+mod report;
+mod repos;
+mod target;
+mod verdicts;
+mod version;

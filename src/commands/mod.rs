@@ -1,14 +1,24 @@
 //! One module per command. Each parses its arguments, makes one call and prints the result.
 
 mod agent;
+mod arc;
+mod hub;
 mod sandbox;
 pub mod sandbox_enter;
+mod up;
 
 use hub_core::{Result, Settings};
 
 #[derive(clap::Subcommand, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Command {
+    /// Set a repository up, register it and start the hub
+    Up(up::Command),
+    /// Run the hub, or manage its repositories and its token
+    Hub(hub::Command),
+    /// Write, run, review and merge this repository's tasks
+    #[command(subcommand)]
+    Arc(arc::Command),
     /// List and install coding agents
     #[command(subcommand)]
     Agent(agent::Command),
@@ -24,6 +34,9 @@ impl Command {
 
     pub fn run(self, settings: Settings) -> Result<()> {
         match self {
+            Self::Up(command) => command.run(settings),
+            Self::Hub(command) => command.run(settings),
+            Self::Arc(command) => command.run(settings),
             Self::Agent(command) => command.run(&settings),
             Self::Sandbox(command) => command.run(&settings),
         }

@@ -1,0 +1,118 @@
+//! The eight things that an owner can do to a plan or a task. Each answers with the command line's own words.
+
+use async_trait::async_trait;
+use hub_core::http::{self, PartlyApplied, Response, StatusCode};
+use hub_core::plugin::{Call, Endpoint};
+use hub_core::{Plugin, Result, Route};
+use scheduler::actions::Owner;
+use scheduler::model::{Auto, Priority};
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use crate::target::{id, with_project};
+
+struct Action {
+    describe: fn() -> Endpoint,
+    act: fn(&mut Owner<'_>, &Call) -> Result<()>,
+}
+
+macro_rules! action {
+    ($name:literal, $summary:literal, $body:ty, $act:expr) => {
+        inventory::submit! {
+            Plugin::Route(&Action {
+                describe: || Endpoint::post($name, concat!("/v1/repos/{repo}/items/{id}/", $name)).summary($summary).takes::<$body>(),
+                act: $act,
+            })
+        }
+    };
+}
+
+action!("confirm", "Confirms a draft plan or a proposed task", Nothing, |owner, call| owner
+    .confirm(&id(call)?, false));
+action!("merge", "Approves a task and waits for it to land", Nothing, |owner, call| owner.merge(&id(call)?));
+action!("cancel", "Cancels a task, or a plan and its open tasks", Nothing, |owner, call| owner
+    .cancel(&id(call)?));
+action!("pause", "Sets a plan's auto level to off", Nothing, |owner, call| owner.pause(&id(call)?));
+action!("reverify", "Runs a task's gate again and waits for it", Nothing, |owner, call| owner
+    .reverify(&id(call)?));
+action!("reject", "Sends a task back with a note", Rejection, |owner, call| {
+    owner.reject(&id(call)?, &text_field(call, "note"))
+});
+action!("auto", "Sets a plan's auto level", AutoLevel, |owner, call| {
+    owner.set_auto(&id(call)?, text_field(call, "level").parse()?)
+});
+action!("priority", "Sets a plan's priority", NewPriority, |owner, call| {
+    owner.set_priority(&id(call)?, text_field(call, "priority").parse()?)
+});
+
+#[async_trait]
+impl Route for Action {
+    fn endpoint(&self) -> Endpoint {
+        (self.describe)().returns::<ActionResult>().fails_with::<ActionResult>().also(&[
+            StatusCode::BAD_REQUEST,
+            StatusCode::NOT_FOUND,
+            StatusCode::CONFLICT,
+            StatusCode::UNPROCESSABLE_ENTITY,
+            StatusCode::INTERNAL_SERVER_ERROR,
+        ])
+    }
+
+    async fn handle(&self, call: Call) -> Result<Response> {
+        let act = self.act;
+        with_project(call, move |project, call| {
+            let mut lines = Vec::new();
+            match act(
+                &mut Owner { project, stop: call.hub.stop(), report: &mut |line| lines.push(line) },
+                call,
+            ) {
+                Ok(()) => http::json(&ActionResult { ok: true, text: lines.join("\n") }),
+                Err(error) if lines.is_empty() => Err(error),
+                Err(error) => {
+                    let mut response = http::json(&ActionResult {
+                        ok: false,
+                        text: format!("{}\n{error}", lines.join("\n")),
+                    })?;
+                    *response.status_mut() = http::status_of(error.kind());
+                    response.extensions_mut().insert(PartlyApplied);
+                    Ok(response)
+                }
+            }
+        })
+        .await
+    }
+
+    fn failure(&self, message: &str) -> Value {
+        json!(ActionResult { ok: false, text: message.into() })
+    }
+}
+
+/// A body that does not parse, and a field that is not text, read as empty, which no action accepts.
+fn text_field(call: &Call, name: &str) -> String {
+    let body: Value = serde_json::from_slice(&call.body).unwrap_or_default();
+    body[name].as_str().unwrap_or_default().to_owned()
+}
+
+#[derive(Serialize, ToSchema)]
+struct ActionResult {
+    ok: bool,
+    text: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Nothing {}
+
+#[derive(Serialize, ToSchema)]
+struct Rejection {
+    note: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AutoLevel {
+    level: Auto,
+}
+
+#[derive(Serialize, ToSchema)]
+struct NewPriority {
+    priority: Priority,
+}

@@ -1,0 +1,82 @@
+//! The owner's commands on a plan or a task.
+
+use hub_core::Result;
+use hub_core::process::Stop;
+use hub_core::terminal::{say, warn};
+use scheduler::Project;
+use scheduler::actions::Owner;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Accept a hand edit of a plan or task file
+    Adopt {
+        #[arg(required_unless_present = "all", conflicts_with = "all")]
+        id: Option<String>,
+        /// Adopt every changed file, as a fresh clone of a tracked store needs
+        #[arg(long)]
+        all: bool,
+    },
+    /// Confirm a draft plan or a proposed task
+    Confirm {
+        id: String,
+        /// Say what would happen, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Set how much happens by itself: off, run (start and check) or merge (land too)
+    Auto { plan: String, level: String },
+    /// Set a plan's auto level to off. What is running goes on
+    Pause { plan: String },
+    /// Set a plan's priority, from P0 (highest) to P5
+    Priority { plan: String, priority: String },
+    /// Run one attempt at a task and its checks, and wait for them
+    Start { task: String },
+    /// Run a task's checks again, and wait for them
+    Reverify { task: String },
+    /// Approve a task and land it
+    Merge { task: String },
+    /// Turn a task down with a note, which becomes its rework brief
+    Reject {
+        task: String,
+        #[arg(long, allow_hyphen_values = true)]
+        note: String,
+    },
+    /// Send a task in review back to its agent
+    Rework {
+        task: String,
+        /// Added to the reject note or the failed check's output, if there is one
+        #[arg(long, allow_hyphen_values = true)]
+        note: Option<String>,
+    },
+    /// Cancel a task, or a plan and its open tasks. Their work is kept
+    Cancel { id: String },
+    /// Zero the cost that counts against a task's or a plan's budget
+    ResetBudget { id: String },
+}
+
+impl Command {
+    pub fn run(self, project: &Project) -> Result<()> {
+        let mut owner = Owner { project, stop: &Stop::on_signals()?, report: &mut say };
+        let acted = match self {
+            Self::Adopt { id: Some(id), .. } => return owner.adopt(&id.parse()?),
+            Self::Adopt { id: None, .. } => return owner.adopt_all(),
+            Self::Confirm { id, dry_run } => return owner.confirm(&id.parse()?, dry_run),
+            Self::Auto { plan, level } => return owner.set_auto(&plan.parse()?, level.parse()?),
+            Self::Pause { plan } => return owner.pause(&plan.parse()?),
+            Self::Priority { plan, priority } => {
+                return owner.set_priority(&plan.parse()?, priority.parse()?);
+            }
+            Self::ResetBudget { id } => return owner.reset_budget(&id.parse()?),
+            Self::Start { task } => owner.start(&task.parse()?),
+            Self::Reverify { task } => owner.reverify(&task.parse()?),
+            Self::Merge { task } => owner.merge(&task.parse()?),
+            Self::Reject { task, note } => owner.reject(&task.parse()?, &note),
+            Self::Rework { task, note } => owner.rework(&task.parse()?, note.as_deref()),
+            Self::Cancel { id } => owner.cancel(&id.parse()?),
+        };
+        acted?;
+        // The action is done, and hooks that could not run stay pending.
+        owner.run_hooks().unwrap_or_else(|error| warn(format_args!("radian arc: warning: {error}")));
+        Ok(())
+    }
+}

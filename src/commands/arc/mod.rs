@@ -1,0 +1,60 @@
+//! `radian arc`
+
+mod act;
+mod add;
+mod read;
+
+use std::path::Path;
+
+use hub_core::terminal::{say, warn};
+use hub_core::{Result, Settings};
+use scheduler::model::AttemptId;
+use scheduler::{Project, init};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Set this repository up, finding its install and test commands
+    Init {
+        /// Leave the configuration, plans and tasks for git to track
+        #[arg(long)]
+        track: bool,
+    },
+    #[command(flatten)]
+    Add(add::Command),
+    #[command(flatten)]
+    Read(read::Command),
+    #[command(flatten)]
+    Act(act::Command),
+    /// Run one scheduling pass, where no hub does
+    Run,
+    #[command(hide = true)]
+    Work { attempt: AttemptId },
+    #[command(hide = true)]
+    Gate { attempt: AttemptId },
+}
+
+impl Command {
+    pub fn run(self, settings: Settings) -> Result<()> {
+        let here = Path::new(".");
+        let project = || Project::discover(settings.clone(), here);
+        let warned = |project: Project| {
+            project
+                .warnings()
+                .into_iter()
+                .flatten()
+                .for_each(|warning| warn(format_args!("radian arc: warning: {warning}")));
+            project
+        };
+        match self {
+            Self::Init { track } => {
+                init::check(&warned(init::init(settings.clone(), here, track, &mut say)?), &mut say)
+            }
+            Self::Add(command) => command.run(&warned(project()?)),
+            Self::Read(command) => command.run(&warned(project()?)),
+            Self::Act(command) => command.run(&warned(project()?)),
+            Self::Run => scheduler::run_once(&warned(project()?), &mut say),
+            Self::Work { attempt } => scheduler::run_worker(&project()?, &attempt),
+            Self::Gate { attempt } => scheduler::run_gate(&project()?, &attempt),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `radian hub`
+
+mod pair;
+mod restart;
+
+use std::path::PathBuf;
+
+use hub_core::plugin::Plugins;
+use hub_core::registry::{Registry, RepoName};
+use hub_core::terminal::{emit, say};
+use hub_core::token::TokenFile;
+use hub_core::{Context, Result, Settings, hub};
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// Check the configuration and the registry, and exit without starting
+    #[arg(long)]
+    check: bool,
+    #[command(subcommand)]
+    subcommand: Option<Subcommand>,
+}
+
+#[derive(clap::Subcommand)]
+enum Subcommand {
+    /// Register a repository that `radian arc init` has set up
+    Add {
+        path: PathBuf,
+        /// 1 to 48 characters from a-z, 0-9 and - [default: the folder's name]
+        #[arg(long)]
+        name: Option<RepoName>,
+    },
+    /// Take a repository out of the registry. Its files stay
+    Remove { name: String },
+    /// List the registered repositories
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the URL and the token for a client, with a QR code
+    Pair(pair::Command),
+    /// Manage the bearer token
+    #[command(subcommand)]
+    Token(Token),
+    /// Restart the running hub in place, or only one repository's stopped loop
+    Restart { repo: Option<RepoName> },
+    /// List the routes, loops and watchers that this binary holds
+    Plugins,
+}
+
+#[derive(clap::Subcommand)]
+enum Token {
+    /// Replace the token. The old one stops working at once
+    Rotate,
+}
+
+impl Command {
+    pub fn run(self, settings: Settings) -> Result<()> {
+        let registry = Registry::of(settings.home());
+        match self.subcommand {
+            None if self.check => {
+                hub::check(&settings)?;
+                say("ok");
+            }
+            None => hub::run(settings, drop)?,
+            Some(Subcommand::Add { path, name }) => {
+                let repo = registry.add(&path, name)?;
+                say(format_args!("added {} {}", repo.name, repo.path.display()));
+            }
+            Some(Subcommand::Remove { name }) => {
+                registry.remove(&name)?;
+                say(format_args!("removed {name}"));
+            }
+            Some(Subcommand::List { json: true }) => {
+                emit(
+                    format!(
+                        "{}\n",
+                        serde_json::to_string_pretty(&registry.read()?).context("cannot write JSON")?
+                    )
+                    .as_bytes(),
+                );
+            }
+            Some(Subcommand::List { json: false }) => {
+                registry
+                    .read()?
+                    .iter()
+                    .for_each(|repo| say(format_args!("{}  {}", repo.name, repo.path.display())));
+            }
+            Some(Subcommand::Pair(command)) => command.run(&settings)?,
+            Some(Subcommand::Token(Token::Rotate)) => {
+                TokenFile::of(settings.home()).rotate()?;
+                say("rotated");
+            }
+            Some(Subcommand::Restart { repo }) => restart::run(settings.home(), repo)?,
+            Some(Subcommand::Plugins) => Plugins::registered()?.iter().for_each(say),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! `radian up`: from a git checkout to a running hub, in one command.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use hub_core::registry::{Registry, Repo, RepoName};
+use hub_core::terminal::{emit, say};
+use hub_core::{Context, Result, Settings, hub};
+use scheduler::model::Slug;
+use scheduler::{Project, init};
+use sessions::agents::{self, Readiness};
+
+#[derive(clap::Args)]
+pub struct Command {
+    /// Any folder of the git checkout
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// Install the adapter of an agent that is found without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Command {
+    pub fn run(self, settings: Settings) -> Result<()> {
+        settings.check()?;
+        let project = match Project::discover(settings.clone(), &self.path) {
+            Ok(project) => project,
+            Err(_not_set_up) => init::init(settings.clone(), &self.path, false, &mut say)?,
+        };
+        self.offer_adapter(&settings)?;
+        init::check(&project, &mut say)?;
+        let repo = register(&settings, &project)?;
+
+        if let Some(running) = hub::running(settings.home())? {
+            say(format_args!(
+                "the hub is already running ({}), and schedules `{}` too",
+                running.holder, repo.name
+            ));
+            say_next_steps(&repo);
+            return Ok(());
+        }
+        hub::run(settings, |_| say_next_steps(&repo))
+    }
+
+    /// Only when no agent can run yet, and one lacks nothing but what radian can install.
+    fn offer_adapter(&self, settings: &Settings) -> Result<()> {
+        let mut found = agents::survey(settings)?;
+        if found.iter().any(|agent| agent.default) {
+            found.retain(|agent| agent.default);
+        }
+        let is_installable = |status| matches!(status, Readiness::AdapterMissing | Readiness::NodeTooOld);
+        let Some(agent) =
+            found.iter().find(|agent| is_installable(agent.status)).and_then(|agent| agent.known)
+        else {
+            return Ok(());
+        };
+        if self.yes
+            || asks(&format!("{} is on this machine. Install its ACP adapter from npm?", agent.title()))?
+        {
+            agents::install(settings, agent, &mut |step| say(step))?;
+        }
+        Ok(())
+    }
+}
+
+/// With nobody at a terminal, the answer is no.
+fn asks(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    emit(format!("{question} [Y/n] ").as_bytes());
+    let mut answer = String::new();
+    let answered = io::stdin().read_line(&mut answer).context("cannot read the answer")? > 0;
+    Ok(answered && ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
+/// Finds the repository in the registry, or adds it under a free name made from its folder's.
+fn register(settings: &Settings, project: &Project) -> Result<Repo> {
+    let registry = Registry::of(settings.home());
+    let repos = registry.read()?;
+    if let Some(repo) = repos.iter().find(|repo| repo.path == project.root()) {
+        return Ok(repo.clone());
+    }
+    let stem = Slug::from_words(&project.root().file_name().unwrap_or_default().to_string_lossy(), "repo")?;
+    let mut names =
+        std::iter::once(stem.to_string()).chain((2..).map(|number| format!("{stem:.40}-{number}")));
+    let name = names.find(|name| repos.iter().all(|repo| repo.name.as_str() != name));
+    let repo = registry.add(project.root(), name.map(RepoName::try_from).transpose()?)?;
+    say(format_args!("added {} {}", repo.name, repo.path.display()));
+    Ok(repo)
+}
+
+fn say_next_steps(repo: &Repo) {
+    let path = repo.path.display().to_string();
+    say(format_args!(
+        "\nNext, in another terminal:\n  \
+         cd {}\n  \
+         radian arc do \"what the agent should do\"   # queue a task\n  \
+         radian arc list                            # see where it stands\n  \
+         radian arc diff <task>                     # read its change\n  \
+         radian arc merge <task>                    # land it\n  \
+         radian hub pair                            # connect a phone or another client\n",
+        shlex::try_quote(&path).unwrap_or_default()
+    ));
+}
