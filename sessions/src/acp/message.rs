@@ -96,7 +96,8 @@ impl From<u64> for RequestId {
 
 impl RpcError {
     pub fn demands_login(&self) -> bool {
-        self.code == Some(-32000)
+        // Gemini passes on its model's HTTP status.
+        matches!(self.code, Some(-32000 | 401))
     }
 
     fn parse(error: Lazy<'_>) -> Self {

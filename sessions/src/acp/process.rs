@@ -21,6 +21,8 @@ const STDERR_TAIL_BYTES: usize = 2000;
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 /// How long the pipes may stay open after the exit, while the agent's commands are being killed.
 const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
+/// No pipe holds more, so any further output is from a process that got away.
+const MAX_BYTES_AFTER_EXIT: usize = 1 << 20;
 
 pub(super) struct AgentProcess {
     child: Child,
@@ -31,6 +33,7 @@ pub(super) struct AgentProcess {
     stderr_log: StderrLog,
     grace: Duration,
     phase: Phase,
+    bytes_after_exit: usize,
 }
 
 pub(super) enum Heard<'a> {
@@ -64,6 +67,7 @@ impl AgentProcess {
             child,
             grace,
             phase: Phase::Running,
+            bytes_after_exit: 0,
         })
     }
 
@@ -99,10 +103,11 @@ impl AgentProcess {
                 }
                 phase => matches!(phase, Phase::Draining { .. }),
             };
-            let deadline = self.deadline();
+            let (deadline, can_write) = (self.deadline(), self.stdin.is_some() && !self.unread.is_empty());
             tokio::select! {
                 length = self.stdout.read(), if self.stdout.is_open() => {
                     if length > 0 {
+                        self.bytes_after_exit += if is_reaped { length } else { 0 };
                         return Heard::Output(&self.stdout.buffer[..length]);
                     }
                     self.close(Duration::ZERO);
@@ -111,7 +116,7 @@ impl AgentProcess {
                 length = self.stderr.read(), if self.stderr.is_open() => {
                     self.stderr_log.write(&self.stderr.buffer[..length]);
                 }
-                () = write_some(&mut self.stdin, &mut self.unread), if self.stdin.is_some() && !self.unread.is_empty() => {}
+                () = write_some(&mut self.stdin, &mut self.unread), if can_write => {}
                 status = self.child.wait(), if !is_reaped => {
                     let status = status.unwrap_or(ExitStatus::from_raw(Signal::KILL.as_raw()));
                     self.phase = Phase::Draining { status, until: Instant::now() + TIME_TO_DRAIN };
@@ -138,7 +143,9 @@ impl AgentProcess {
             Phase::InputClosed { kill_at, .. } => self.signal(Signal::TERM, Phase::Terminated { kill_at }),
             Phase::Terminated { .. } => self.signal(Signal::KILL, Phase::Killed),
             // What is already in the pipe is never given up, however slowly the caller reads.
-            Phase::Draining { status, .. } if self.stdout.is_waiting() => {
+            Phase::Draining { status, .. }
+                if self.stdout.is_waiting() && self.bytes_after_exit < MAX_BYTES_AFTER_EXIT =>
+            {
                 Phase::Draining { status, until: Instant::now() + TIME_TO_DRAIN }
             }
             Phase::Draining { status, .. } => Phase::Gone(status),

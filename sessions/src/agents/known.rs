@@ -90,12 +90,13 @@ impl KnownAgent {
         }
     }
 
-    pub(super) fn login_command(self) -> &'static str {
+    /// What the adapter takes, in place of [`Self::acp_arguments`], to log in at a terminal.
+    pub(super) fn login_arguments(self) -> &'static [&'static str] {
         match self {
-            Self::Claude => "claude auth login",
-            Self::Codex => "codex login",
-            Self::Gemini => "gemini",
-            Self::OpenCode => "opencode auth login",
+            Self::Claude => &["--cli", "auth", "login"],
+            Self::Codex => &["cli", "login"],
+            Self::Gemini => &[],
+            Self::OpenCode => &["auth", "login"],
         }
     }
 

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use hub_core::{Result, Settings, bail, err};
 use strum::VariantArray;
@@ -88,10 +89,22 @@ impl Agent {
         Ok(agent)
     }
 
+    /// The agent's own way to log in, for a terminal. An installed adapter is on nobody's `PATH`.
+    pub fn login_command(settings: &Settings, known: KnownAgent) -> Result<Command> {
+        let Self { argv, env, .. } = Self::find(settings, Some(&known.name()))?;
+        let is_for_acp = |word: &&OsString| known.acp_arguments().iter().any(|argument| word == argument);
+        let mut command = Command::new(&argv[0]);
+        command
+            .args(argv[1..].iter().filter(|word| !is_for_acp(word)))
+            .args(known.login_arguments())
+            .envs(env);
+        Ok(command)
+    }
+
     /// What the user does to log this agent in.
     pub fn login_advice(&self, settings: &Settings) -> String {
         let command = match self.known {
-            Some(known) => format!("run `{}`", known.login_command()),
+            Some(known) => format!("run `radian agent login {known}`"),
             None => "log in with its own command".to_owned(),
         };
         let config = settings.file().path().display();

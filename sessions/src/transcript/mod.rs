@@ -3,6 +3,8 @@
 mod entry;
 mod event;
 mod fold;
+#[cfg(test)]
+mod tests;
 mod tool_call;
 pub mod worker_log;
 

@@ -2,6 +2,7 @@
 
 mod autonomy;
 mod driver;
+mod trial;
 
 use std::fs::File;
 use std::path::Path;
@@ -17,6 +18,7 @@ use crate::sandbox::{Backend, Policy};
 pub use crate::transcript::Outcome;
 use crate::transcript::worker_log::{Ending, Writer};
 use driver::{Driver, Interruption};
+pub use trial::{Trial, Tried};
 
 /// How much of an agent's explanation goes into a message. The logs have all of it.
 const MAX_REASON_CHARS: usize = 2500;

@@ -1,0 +1,103 @@
+//! The four real agents, in the sandbox, against the scripted model.
+
+use serde_json::Value;
+use sessions::agents::KnownAgent::{self, Claude, Codex, Gemini, OpenCode};
+
+use crate::support::World;
+
+fn world_with(agent: KnownAgent) -> World {
+    let mut world = World::new();
+    world.use_real_agent(agent);
+    world
+}
+
+fn forget_variable(world: &World, name: &str) {
+    let config = world.read(world.config_file());
+    let kept: Vec<_> = config.lines().filter(|line| !line.starts_with(name)).collect();
+    world.write(world.config_file(), kept.join("\n"));
+}
+
+fn texts<'a>(turn: &'a Value, kind: &str) -> Vec<&'a str> {
+    let entries = turn["entries"].as_array().unwrap().iter().filter(|entry| entry["kind"] == kind);
+    entries.map(|entry| entry["text"].as_str().unwrap()).collect()
+}
+
+/// Returns the model that was asked last.
+fn commits_without_asking(agent: KnownAgent, model: &str) -> String {
+    let mut world = world_with(agent);
+    let prompt = "RUN: git init -q && echo hello > a.txt && git add a.txt && git commit -qm Greet\n\
+                  RUN: git log --format=subject:%s\n\
+                  SAY: Committed.";
+    let turn = world.radian(&["agent", "try", "--json", "--model", model, prompt]).json();
+
+    assert_eq!(turn["outcome"], "completed", "{turn:#}");
+    assert_eq!(turn["text"], "Committed.", "{turn:#}");
+    assert!(texts(&turn, "tool_result").concat().contains("subject:Greet"), "{turn:#}");
+    assert!(!texts(&turn, "notice").concat().contains("permission"), "{turn:#}");
+    let requests = world.model().requests();
+    let last = requests.iter().rfind(|request| request["body"]["tools"].get(0).is_some()).unwrap();
+    format!("{} {}", last["path"], last["body"]["model"])
+}
+
+#[test]
+fn claude_commits_without_asking() {
+    assert!(commits_without_asking(Claude, "sonnet").contains("sonnet"));
+}
+
+#[test]
+fn codex_commits_without_asking() {
+    assert!(commits_without_asking(Codex, "scripted").contains("scripted"));
+}
+
+#[test]
+fn gemini_commits_without_asking() {
+    assert!(commits_without_asking(Gemini, "gemini-2.5-pro").contains("gemini-2.5-pro"));
+}
+
+#[test]
+fn opencode_commits_without_asking() {
+    assert!(commits_without_asking(OpenCode, "s/two").contains("two"));
+}
+
+#[test]
+fn opencode_does_not_hang_on_a_subagents_permission_or_a_question() {
+    let mut world = world_with(OpenCode);
+    world.configure("agents.opencode.env.OPENCODE_ENABLE_QUESTION_TOOL = '1'");
+    let said = world.radian(&["agent", "try", "SPAWN: RUN: echo from-$((6*7))\nASK: Which?"]).ok();
+    assert!(said.starts_with("No tool for ASK"), "{said}");
+    assert!(world.model().requests().iter().any(|request| request.to_string().contains("from-42")));
+}
+
+#[test]
+fn a_model_error_that_codex_passes_off_as_a_reply_fails_the_turn() {
+    let error = world_with(Codex).radian(&["agent", "try", "FAIL: 400"]).fails(1);
+    assert!(error.contains("the agent failed") && error.contains("scripted failure"), "{error}");
+}
+
+fn without_a_key_names_its_login(agent: KnownAgent, key: &str, login: &str) {
+    let world = world_with(agent);
+    forget_variable(&world, key);
+    let error = world.radian(&["agent", "try"]).fails(3);
+    assert!(error.contains("is not logged in") && error.contains(login), "{error}");
+}
+
+#[test]
+fn claude_without_a_key_names_its_login() {
+    without_a_key_names_its_login(Claude, "ANTHROPIC_API_KEY", "`radian agent login claude`");
+}
+
+#[test]
+fn codex_without_a_key_names_its_login() {
+    without_a_key_names_its_login(Codex, "OPENAI_API_KEY", "`radian agent login codex`");
+}
+
+#[test]
+fn gemini_without_a_key_names_its_login() {
+    without_a_key_names_its_login(Gemini, "GEMINI_API_KEY", "`radian agent login gemini`");
+}
+
+#[test]
+fn gemini_with_a_refused_key_names_its_login() {
+    let error = world_with(Gemini).radian(&["agent", "try", "FAIL: 401"]).fails(3);
+    assert!(error.contains("`radian agent login gemini`"), "{error}");
+}
