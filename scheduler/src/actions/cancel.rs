@@ -37,32 +37,29 @@ impl Owner<'_> {
         // A pass may claim a task at any moment, so go on until every active one is held.
         let mut seized = BTreeMap::new();
         let cancelled = loop {
-            let written =
-                self.project.write(|store| {
-                    let mut tasks = Vec::new();
-                    for id in &open {
-                        let task = store.task(id)?;
-                        match seized.get(id) {
-                            None if matches!(task.state(), State::Doing | State::Review) => {
-                                store.discard();
-                                return Ok(Err(id));
-                            }
-                            _ if task.phase().is_final() => {}
-                            Some(None) if task.state() == State::Doing => {
-                                drop(task.apply(Trigger::LoseWorker))
-                            }
-                            Some(None) => {
-                                return Err(
-                                    task.refusal("a process that does not stop still holds it; try again")
-                                );
-                            }
-                            _ => task.apply(Trigger::Cancel)?,
+            let written = self.project.write(|store| {
+                let mut tasks = Vec::new();
+                for id in &open {
+                    let task = store.task(id)?;
+                    match seized.get(id) {
+                        None if matches!(task.state(), State::Doing | State::Review) => {
+                            store.discard();
+                            return Ok(Err(id));
                         }
-                        tasks.push(task.clone());
+                        _ if task.phase().is_final() => {}
+                        Some(None) if task.state() == State::Doing => drop(task.apply(Trigger::LoseWorker)),
+                        Some(None) => {
+                            return Err(
+                                task.refusal("a process that does not stop still holds it; try again")
+                            );
+                        }
+                        _ => task.apply(Trigger::Cancel)?,
                     }
-                    plan.iter().try_for_each(|id| store.plan(id).map(|plan| plan.cancel()))?;
-                    Ok(Ok(tasks))
-                })?;
+                    tasks.push(task.clone());
+                }
+                plan.iter().try_for_each(|id| store.plan(id).map(|plan| plan.cancel()))?;
+                Ok(Ok(tasks))
+            })?;
             match written {
                 Ok(tasks) => break tasks,
                 Err(active) => drop(seized.insert(active.clone(), self.seize(active)?)),

@@ -1,16 +1,26 @@
 //! What the tests share.
 
 mod agents;
+mod hub;
 mod leaks;
+mod lines;
 mod model;
 mod output;
+mod project;
 mod world;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+pub use hub::{Events, Reply, TestHub, free_port};
+pub use lines::Lines;
 pub use model::ScriptedModel;
 pub use output::Output;
+pub use project::TestProject;
 pub use world::World;
+
+/// How long a test waits for something that should come at once, on a busy machine.
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)

@@ -1,0 +1,20 @@
+CARGO ?= cargo
+export CARGO
+
+.PHONY: run test lint bench
+
+# Builds radian and runs `radian up` on REPO, or else on a small sample project.
+run:
+	scripts/install-system-deps
+	$(CARGO) build --release --locked
+	scripts/run $(if $(REPO),"$(REPO)")
+
+test: lint
+	scripts/install-test-deps
+	$(CARGO) test --workspace --locked --no-run
+	scripts/loopback-only $(CARGO) test --workspace --frozen --no-fail-fast
+
+lint:
+	@$(CARGO) clippy --version >/dev/null 2>&1 && $(CARGO) fmt --version >/dev/null 2>&1 || rustup component add clippy rustfmt
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
