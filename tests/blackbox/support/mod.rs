@@ -22,6 +22,11 @@ pub use world::World;
 /// How long a test waits for something that should come at once, on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
+/// The binary under test: the one just built, unless `RADIAN_TEST_BINARY` holds the full path of another.
+pub fn radian_binary() -> PathBuf {
+    std::env::var_os("RADIAN_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_radian").into()).into()
+}
+
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }

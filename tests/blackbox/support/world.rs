@@ -121,7 +121,7 @@ impl World {
     }
 
     pub fn radian_command(&self) -> Command {
-        self.command(env!("CARGO_BIN_EXE_radian"))
+        self.command(super::radian_binary())
     }
 
     pub fn radian(&self, args: &[&str]) -> Output {
