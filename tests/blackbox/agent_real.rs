@@ -1,6 +1,5 @@
-//! The four real agents, in the sandbox, against the scripted model.
+//! The quirks of the four real agents, in the sandbox, against the scripted model.
 
-use serde_json::Value;
 use sessions::agents::KnownAgent::{self, Claude, Codex, Gemini, OpenCode};
 
 use crate::support::World;
@@ -15,48 +14,6 @@ fn forget_variable(world: &World, name: &str) {
     let config = world.read(world.config_file());
     let kept: Vec<_> = config.lines().filter(|line| !line.starts_with(name)).collect();
     world.write(world.config_file(), kept.join("\n"));
-}
-
-fn texts<'a>(turn: &'a Value, kind: &str) -> Vec<&'a str> {
-    let entries = turn["entries"].as_array().unwrap().iter().filter(|entry| entry["kind"] == kind);
-    entries.map(|entry| entry["text"].as_str().unwrap()).collect()
-}
-
-/// Returns the model that was asked last.
-fn commits_without_asking(agent: KnownAgent, model: &str) -> String {
-    let mut world = world_with(agent);
-    let prompt = "RUN: git init -q && echo hello > a.txt && git add a.txt && git commit -qm Greet\n\
-                  RUN: git log --format=subject:%s\n\
-                  SAY: Committed.";
-    let turn = world.radian(&["agent", "try", "--json", "--model", model, prompt]).json();
-
-    assert_eq!(turn["outcome"], "completed", "{turn:#}");
-    assert_eq!(turn["text"], "Committed.", "{turn:#}");
-    assert!(texts(&turn, "tool_result").concat().contains("subject:Greet"), "{turn:#}");
-    assert!(!texts(&turn, "notice").concat().contains("permission"), "{turn:#}");
-    let requests = world.model().requests();
-    let last = requests.iter().rfind(|request| request["body"]["tools"].get(0).is_some()).unwrap();
-    format!("{} {}", last["path"], last["body"]["model"])
-}
-
-#[test]
-fn claude_commits_without_asking() {
-    assert!(commits_without_asking(Claude, "sonnet").contains("sonnet"));
-}
-
-#[test]
-fn codex_commits_without_asking() {
-    assert!(commits_without_asking(Codex, "scripted").contains("scripted"));
-}
-
-#[test]
-fn gemini_commits_without_asking() {
-    assert!(commits_without_asking(Gemini, "gemini-2.5-pro").contains("gemini-2.5-pro"));
-}
-
-#[test]
-fn opencode_commits_without_asking() {
-    assert!(commits_without_asking(OpenCode, "s/two").contains("two"));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod agent_install;
 mod agent_list;
 mod agent_real;
+mod agent_task;
 mod agent_turn;
 mod sandbox;
 pub mod support;
