@@ -2,6 +2,8 @@
 
 pub mod acp;
 pub mod agents;
+pub mod control;
+pub mod journal;
 pub mod sandbox;
 pub mod transcript;
 pub mod unattended;

@@ -25,6 +25,9 @@ pub struct Entry {
     /// Only on an `outcome`: whether the turn completed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ok: Option<bool>,
+    /// Only on a `bash`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exclude_from_context: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -36,7 +39,9 @@ pub enum EntryKind {
     ToolCall,
     ToolResult,
     Notice,
+    Compaction,
     Outcome,
+    Bash,
 }
 
 /// Where a tool's entry sits in the card that a call and its result make together.
@@ -98,6 +103,7 @@ impl Entry {
             images: Vec::new(),
             via: None,
             ok: None,
+            exclude_from_context: None,
         }
     }
 }

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::Entry;
 use crate::acp::{Decision, RequestId};
+use crate::journal::record::ToolCallUpdated;
+use crate::journal::{ToolCall, ToolResult};
 
 #[derive(Debug, Clone)]
 pub enum Event {
@@ -35,11 +38,38 @@ pub enum Event {
         outcome: Outcome,
         text: String,
     },
+    Recorded(Box<Recorded>),
     /// Shows nothing, but ends the message in progress.
     Other,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What only a journal tells: whole messages, and calls whose results are messages too.
+#[derive(Debug, Clone)]
+pub enum Recorded {
+    TurnStarted,
+    /// A piece of the next [`Self::Reply`].
+    Streamed {
+        speaker: Speaker,
+        text: String,
+    },
+    Reply {
+        reasoning: String,
+        text: String,
+        interrupted: bool,
+        calls: Vec<ToolCall>,
+    },
+    Whole(Box<Entry>),
+    CallStarted(String),
+    CallUpdated(ToolCallUpdated),
+    CallSettled(String, ToolResult),
+    Result(ToolResult),
+    TurnOver {
+        failure: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Speaker {
     User,
     Assistant,
@@ -81,7 +111,7 @@ pub struct Edit {
     pub new: String,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PlanStep {
     pub status: String,

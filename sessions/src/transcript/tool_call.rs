@@ -116,7 +116,7 @@ impl ToolCall {
     }
 }
 
-fn diff(edits: &[Edit]) -> String {
+pub(super) fn diff(edits: &[Edit]) -> String {
     let mut diff = String::new();
     for Edit { path, old, new } in edits {
         if edits.len() > 1 {

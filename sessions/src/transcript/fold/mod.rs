@@ -1,7 +1,10 @@
 //! Turns events into entries, one event at a time, each in time that does not grow with the transcript.
 
+mod recorded;
+
 use std::collections::HashMap;
 
+use super::recorded_call::RecordedCall;
 use super::tool_call::ToolCall;
 use super::{Entry, EntryKind, Event, Outcome, PlanStep, Speaker, ToolUpdate};
 use crate::acp::{Decision, RequestId};
@@ -20,6 +23,9 @@ pub struct Fold {
     plan: Option<usize>,
     status: Status,
     changed: Vec<usize>,
+    /// The blocks of a journal's reply that is still being streamed.
+    draft: Option<std::ops::Range<usize>>,
+    is_turn_open: bool,
 }
 
 #[derive(Debug)]
@@ -27,6 +33,8 @@ enum Block {
     Text(EntryKind, String),
     Call(Box<ToolCall>),
     Outcome { text: String, ok: bool },
+    Recorded(Box<RecordedCall>),
+    Whole(Box<Entry>),
 }
 
 /// The one notice that shows the context's use and the session's title.
@@ -56,6 +64,7 @@ impl Fold {
             }
             Event::PermissionAnswered { request, decision } => self.answer(&request, decision),
             Event::TurnEnded { outcome, text } => self.end_turn(outcome, &text),
+            Event::Recorded(recorded) => self.record(*recorded, was_speaking),
             Event::Other => {}
         }
         &self.changed
@@ -67,6 +76,8 @@ impl Fold {
             None => Vec::new(),
             Some(Block::Text(kind, text)) => vec![Entry::new(*kind, text.clone())],
             Some(Block::Call(call)) => call.entries().collect(),
+            Some(Block::Recorded(call)) => call.entries(),
+            Some(Block::Whole(entry)) => vec![Entry::clone(entry)],
             Some(Block::Outcome { text, ok }) => {
                 vec![Entry { ok: Some(*ok), ..Entry::new(EntryKind::Outcome, text.clone()) }]
             }
@@ -159,6 +170,6 @@ impl Fold {
     }
 }
 
-fn plan_text(steps: &[PlanStep]) -> String {
+pub(super) fn plan_text(steps: &[PlanStep]) -> String {
     steps.iter().fold("plan".to_owned(), |text, step| text + "\n" + &step.status + "  " + &step.content)
 }

@@ -1,0 +1,26 @@
+//! The control port: a Unix socket through which a session's host is asked and driven.
+//!
+//! Each side sends one JSON object to a line. The hub's token marks a request as the owner's.
+
+mod attachments;
+mod client;
+mod messages;
+
+use std::path::PathBuf;
+
+use hub_core::Home;
+
+pub use attachments::parse_content;
+pub use client::{Port, PortError, Subscription};
+pub use messages::*;
+
+/// The longest request, without its line feed.
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+
+pub fn sockets_dir(home: &Home) -> PathBuf {
+    home.root().join("run")
+}
+
+pub fn socket_path(home: &Home, pid: u32) -> PathBuf {
+    sockets_dir(home).join(format!("{pid}.sock"))
+}
