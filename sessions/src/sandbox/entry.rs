@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LoginMirror;
 use super::backend::Confinement;
+use super::guard::Guard;
 use super::supervisor::{self, Supervisor};
 
 /// The first argument that makes the binary call [`enter`] with the rest.
@@ -45,6 +46,7 @@ pub fn enter(arguments: &[OsString]) -> Result<u8> {
 impl Entry {
     fn keep(&self, supervisor: Supervisor, program: &OsStr, arguments: &[OsString]) -> Result<u8> {
         self.login.iter().for_each(LoginMirror::sync_or_warn);
+        let _held: Vec<_> = self.confinement.mount_points().iter().map(Guard::hold).collect::<Result<_>>()?;
         let mut command = self.confinement.command(program, &self.workspace)?;
         let child = match supervisor::spawn(command.args(arguments)) {
             Ok(child) => child,

@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use hub_core::{Result, bail};
 
+use super::guard::Guard;
 use super::policy::{Access, Rule};
 
 /// As many as Linux follows in one path.
@@ -18,10 +19,12 @@ pub(super) struct Layout {
     pub rules: Vec<Rule>,
     /// The hidden symbolic links that lead to visible paths, each with its target.
     pub links: BTreeMap<PathBuf, PathBuf>,
+    /// On real paths. Each has a rule, and may not exist.
+    pub guards: Vec<Guard>,
 }
 
 impl Layout {
-    pub fn of(rules: impl IntoIterator<Item = Rule>) -> Result<Self> {
+    pub fn of(rules: impl IntoIterator<Item = Rule>, guards: &[Guard]) -> Result<Self> {
         let (mut real, mut links) = (BTreeMap::new(), BTreeMap::new());
         for rule in rules {
             let Some(route) = Route::to(&rule.path) else { continue };
@@ -30,11 +33,27 @@ impl Layout {
                 links.extend(route.links);
             }
         }
-        let mut layout = Self::default();
-        for (path, access) in real {
-            if layout.access(&path) != access {
-                layout.rules.push(access.to(path));
+        let unguarded = Self::reduced(&real);
+        let (mut guarded, mut links_to_guarded) = (BTreeMap::new(), Vec::new());
+        for guard in guards {
+            let mut route = Route::default();
+            let is_whole = route.follow(&guard.path).is_some();
+            links_to_guarded.extend(route.links.into_iter().map(|(link, _)| link));
+            if unguarded.access(&route.end) == Access::Write {
+                let guard = if is_whole { guard.clone() } else { Guard::folder("") };
+                real.insert(route.end.clone(), Access::Read);
+                guarded.insert(route.end.clone(), Guard { path: route.end, ..guard });
             }
+        }
+        let mut layout = Self::reduced(&real);
+        layout.guards = layout.rules.iter().filter_map(|rule| guarded.remove(&rule.path)).collect();
+        if let Some(link) = links_to_guarded.iter().find(|link| layout.access(link) == Access::Write) {
+            bail!(
+                Refused,
+                "the sandbox cannot protect {}, since code inside could replace that link; \
+                 put a copy of its target in its place",
+                link.display()
+            );
         }
         for (link, target) in links {
             match layout.access(&link) {
@@ -49,6 +68,16 @@ impl Layout {
             }
         }
         Ok(layout)
+    }
+
+    fn reduced(real: &BTreeMap<PathBuf, Access>) -> Self {
+        let mut layout = Self::default();
+        for (path, &access) in real {
+            if layout.access(path) != access {
+                layout.rules.push(access.to(path));
+            }
+        }
+        layout
     }
 
     /// The writable folders above a narrower rule. Renaming one would move its path out from under it.
@@ -66,6 +95,7 @@ impl Layout {
 }
 
 /// Where a path leads, and through which links.
+#[derive(Default)]
 struct Route {
     end: PathBuf,
     links: Vec<(PathBuf, PathBuf)>,
@@ -73,13 +103,15 @@ struct Route {
 
 impl Route {
     fn to(path: &Path) -> Option<Self> {
-        let mut route = Self { end: PathBuf::new(), links: Vec::new() };
+        let mut route = Self::default();
         route.follow(&std::path::absolute(path).ok().filter(|path| path.exists())?)?;
         Some(route)
     }
 
+    /// Only the last name may be absent. If an earlier one is, the route ends there, with `None`.
     fn follow(&mut self, path: &Path) -> Option<()> {
-        for component in path.components() {
+        let mut components = path.components().peekable();
+        while let Some(component) = components.next() {
             match component {
                 Component::CurDir => {}
                 Component::ParentDir => drop(self.end.pop()),
@@ -90,6 +122,10 @@ impl Route {
                         self.follow(&target)?;
                     }
                     Err(not_a_link) if not_a_link.kind() == ErrorKind::InvalidInput => self.end.push(name),
+                    Err(absent) if absent.kind() == ErrorKind::NotFound => {
+                        self.end.push(name);
+                        return components.peek().is_none().then_some(());
+                    }
                     _ => return None,
                 },
             }

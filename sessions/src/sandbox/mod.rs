@@ -4,8 +4,10 @@
 //! commands start as a small radian process (see [`enter`]) that applies it and outlasts them.
 
 mod backend;
+mod checkout;
 mod config;
 mod entry;
+mod guard;
 mod host;
 mod layout;
 mod login;

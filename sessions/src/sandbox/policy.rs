@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use hub_core::{Home, digest};
 use serde::{Deserialize, Serialize};
 
+use super::guard::Guard;
 use super::{LoginMirror, Variables};
 
 /// The rule for the longest path wins, and of two for one path, the later. A path that does not
@@ -16,6 +17,8 @@ pub struct Policy {
     pub(super) private_dir: PathBuf,
     pub(super) cache_dir: PathBuf,
     pub(super) rules: Vec<Rule>,
+    /// Read-only where the rules would make them writable, whether or not they exist.
+    pub(super) guards: Vec<Guard>,
     pub(super) variables: Variables,
     /// Put in the private home afresh whenever the policy is applied.
     pub(super) home_items: Vec<(PathBuf, HomeItem)>,
@@ -37,6 +40,7 @@ impl Policy {
             private_dir,
             cache_dir,
             rules: Vec::new(),
+            guards: Vec::new(),
             variables: Variables::new(),
             home_items: Vec::new(),
             login: None,

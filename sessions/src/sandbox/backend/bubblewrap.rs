@@ -9,6 +9,7 @@ use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
 use super::confinement::EXEC;
+use crate::sandbox::guard::Guard;
 use crate::sandbox::layout::Layout;
 use crate::sandbox::policy::{Access, Rule};
 use crate::sandbox::supervisor;
@@ -21,6 +22,7 @@ pub(in crate::sandbox) struct Bubblewrap {
     program: PathBuf,
     rules: Vec<Rule>,
     links: Vec<(PathBuf, PathBuf)>,
+    pub guards: Vec<Guard>,
     allow_unix_sockets: bool,
 }
 
@@ -32,7 +34,8 @@ impl Bubblewrap {
         rules.extend(layout.rules);
         rules.sort_by(|a, b| a.path.cmp(&b.path));
         rules.dedup();
-        Ok(Self { program, rules, links: layout.links.into_iter().collect(), allow_unix_sockets })
+        let links = layout.links.into_iter().collect();
+        Ok(Self { program, rules, links, guards: layout.guards, allow_unix_sockets })
     }
 
     pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {

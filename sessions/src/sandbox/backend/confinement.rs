@@ -14,6 +14,7 @@ use super::seatbelt::Seatbelt;
 #[cfg(target_os = "linux")]
 use super::{bubblewrap::Bubblewrap, landlock::Landlock};
 use crate::sandbox::config::BackendName;
+use crate::sandbox::guard::Guard;
 use crate::sandbox::layout::Layout;
 
 /// Goes between a wrapper and the program, so that one that is not found exits 127.
@@ -53,6 +54,15 @@ impl Confinement {
             #[cfg(target_os = "linux")]
             Self::Landlock(landlock) => landlock.command(program, workspace),
             Self::Seatbelt(seatbelt) => Ok(seatbelt.command(program, workspace)),
+        }
+    }
+
+    /// The paths that must exist for as long as a command runs.
+    pub fn mount_points(&self) -> &[Guard] {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Bubblewrap(bubblewrap) => &bubblewrap.guards,
+            _ => &[],
         }
     }
 

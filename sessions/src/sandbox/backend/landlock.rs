@@ -28,6 +28,14 @@ pub(in crate::sandbox) struct Landlock {
 
 impl Landlock {
     pub fn new(layout: &Layout, allow_unix_sockets: bool) -> Result<Self> {
+        if !layout.guards.is_empty() {
+            bail!(
+                Setup,
+                "Landlock cannot protect git's hooks and settings inside a checkout, so a session needs \
+                 bubblewrap; install it and allow it user namespaces (`radian sandbox check` prints the back \
+                 end in use), or set permissions.profile = \"full\" to run agents unconfined"
+            );
+        }
         let mut grants = Vec::from(DEVICES.map(|device| Access::Write.to(device)));
         grants.push(Access::Read.to(PROCESSES));
         for rule in layout.rules.iter().filter(|rule| rule.access != Access::Hidden) {

@@ -13,6 +13,7 @@ use super::layout::Layout;
 use super::policy::{Access, HomeItem, Rule};
 use super::untrusted_dir::UntrustedDir;
 use super::{Policy, Variables};
+use crate::journal::canonical;
 use tool_settings::ToolSettings;
 
 #[derive(Debug)]
@@ -49,7 +50,7 @@ impl Host {
     }
 
     pub fn layout(&self, policy: &Policy) -> Result<Layout> {
-        if self.home.starts_with(&policy.workspace) {
+        if canonical(&self.home).starts_with(canonical(&policy.workspace)) {
             bail!(
                 Refused,
                 "{} holds your home, so it cannot be a workspace; use a project's folder",
@@ -63,7 +64,7 @@ impl Host {
         rules.extend(self.radian_paths.iter().map(|path| Access::Hidden.to(path)));
         rules.extend(policy.own_dirs().map(|dir| Access::Write.to(dir)));
         rules.extend(policy.rules.iter().cloned());
-        Layout::of(rules)
+        Layout::of(rules, &policy.guards)
     }
 
     /// Fills the private home, and returns the variables that lead tools to it and to the caches.
