@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hub_core::{ErrorKind, Home, Result, Settings, terminal};
+use hub_core::{ErrorKind, Home, Result, Settings, files, terminal};
 // A crate that no code names is not linked, and its plugins would silently be missing.
 use {routes as _, scheduler as _, sessions as _};
 
@@ -45,6 +45,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
+    files::survive_size_limit()?;
     cli.command.run(Settings::load(Home::from_env()?, cli.config.as_deref())?)
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, Stat};
@@ -46,6 +47,13 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>, durability: Durability) -> Re
         File::open(dir)?.sync_all()
     };
     replace().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Makes a write past the file size limit an error that can be reported, and not the end of the
+/// process. A handler, unlike ignoring the signal, is not passed on to children.
+pub fn survive_size_limit() -> Result<()> {
+    let registered = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+    registered.map(drop).context("cannot handle signals")
 }
 
 /// Writes `value` as pretty JSON with a final newline.

@@ -80,8 +80,8 @@ impl TomlFile {
     ) -> Result<T> {
         serde_path_to_error::deserialize(source).map_err(|error| {
             let path = format!("{section}.{}", error.path());
-            // `Spanned` values appear in the path under a private name.
-            let parts = path.split('.').filter(|part| !part.is_empty() && !part.starts_with("$__"));
+            // `Spanned` values appear in the path under a private name, and a refused key as `?`.
+            let parts = path.split('.').filter(|part| !["", "?"].contains(part) && !part.starts_with("$__"));
             self.describe(&parts.collect::<Vec<_>>().join("."), error.inner())
         })
     }

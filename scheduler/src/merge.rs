@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use hub_core::git::CommitId;
 use hub_core::process::{Slot, Vacancy};
-use hub_core::{Result, bail, err};
+use hub_core::{Result, bail, err, files};
 
 use crate::config::{Method, Style};
 use crate::driver::{Driver, Step};
 use crate::gate::{Approver, GateKind, Job, Verdict, VerdictFile, head_of};
 use crate::git::Landing;
 use crate::model::{Phase, Stage, Task, Trigger};
-use crate::records::FailedAction;
+use crate::records::{FailedAction, REJECT_FILE};
 
 impl Driver<'_> {
     /// Approves exactly what was verified. If that is no longer what would land, it is verified again.
@@ -29,11 +29,13 @@ impl Driver<'_> {
             bail!(Refused, "task `{}` is `review.verifying` again: {why}", task.id);
         }
 
-        let mut verdict = Verdict::passing(Stage::Human, head.clone());
+        let (dir, mut verdict) = (layout.attempt(&attempt), Verdict::passing(Stage::Human, head.clone()));
         verdict.approver = approver;
         self.project.update(task, |task| {
             task.apply(Trigger::Approve)?;
-            verdict.write(&layout.attempt(&attempt))
+            // A reject whose write failed has left its note, which would pass for the cause of a later failure.
+            files::remove(&dir.join(REJECT_FILE))?;
+            verdict.write(&dir)
         })?;
         self.say(format!("{} approved -> review.integrating ({attempt})", task.id));
         Ok(Step::Moved)
@@ -51,7 +53,7 @@ impl Driver<'_> {
             return self.project.update(task, |task| task.apply(Trigger::Pass)).map(|_| Step::Moved);
         }
         // Only one of two that are checked against the same target could land.
-        if let Some(slot) = self.running_integration()? {
+        if let Some(slot) = self.other_integration(task)? {
             return Ok(Step::Busy(slot));
         }
         let config = Arc::clone(&self.config);
@@ -111,9 +113,10 @@ impl Driver<'_> {
         latest.filter(|file| Some(&file.verdict.sha) == task.verified_sha.as_ref())
     }
 
-    fn running_integration(&self) -> Result<Option<Slot>> {
-        let integrating = self.project.store.committed_tasks(|task| task.phase() == Phase::Integrating)?;
-        Ok(integrating
+    fn other_integration(&self, own: &Task) -> Result<Option<Slot>> {
+        let is_other = |task: &Task| task.phase() == Phase::Integrating && task.id != own.id;
+        let others = self.project.store.committed_tasks(is_other)?;
+        Ok(others
             .iter()
             .map(|task| self.project.layout.slot(&task.id))
             .find(|slot| slot.occupant().is_some()))

@@ -1,5 +1,6 @@
 //! The small JSON files in which workers, gates and passes tell each other what happened.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use hub_core::Result;
@@ -9,6 +10,7 @@ use hub_core::time::Time;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::gate::FailReason;
 use crate::layout::Layout;
 use crate::model::{AttemptId, Claim, Phase, PlanId, Stage, State, Task, TaskId};
 
@@ -24,6 +26,10 @@ pub trait Record: Serialize + DeserializeOwned {
 
     fn write(&self, dir: &Path) -> Result<()> {
         files::write_json(&dir.join(Self::FILE), self, Self::DURABILITY)
+    }
+
+    fn remove(dir: &Path) -> Result<()> {
+        files::remove(&dir.join(Self::FILE))
     }
 }
 
@@ -56,6 +62,31 @@ pub struct Execution {
     pub ended_at: Option<Time>,
     #[serde(default)]
     pub model: Option<String>,
+}
+
+/// An install has begun in the task's clone, and no agent has worked there since.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Installing {
+    pub untracked_before: BTreeSet<String>,
+}
+
+/// The files in which a merge left conflicts that are not known to be resolved. Git forgets them
+/// once they are committed, markers and all.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Conflicted {
+    pub paths: BTreeSet<String>,
+}
+
+impl Conflicted {
+    /// Records more of them, and returns them all.
+    pub fn add(dir: &Path, paths: &[String]) -> Result<Vec<String>> {
+        let mut all = Self::read(dir).unwrap_or_default();
+        if !paths.is_empty() {
+            all.paths.extend(paths.iter().cloned());
+            all.write(dir)?;
+        }
+        Ok(Vec::from_iter(all.paths))
+    }
 }
 
 /// A worker's last word.
@@ -159,7 +190,7 @@ pub enum FailureClass {
 pub struct Failure {
     pub action: FailedAction,
     pub stage: Option<Stage>,
-    pub reason: Option<String>,
+    pub reason: Option<FailReason>,
     pub verdict: Option<PathBuf>,
     pub text: String,
     pub at: Time,
@@ -235,7 +266,7 @@ impl Held {
 
     /// Withdraws the reason, if any, for which `task` was held as it stands here.
     pub fn clear(layout: &Layout, task: &Task) -> Result<()> {
-        Self::reason(layout, task).map_or(Ok(()), |_| files::remove(&layout.runs(&task.id).join(Self::FILE)))
+        Self::reason(layout, task).map_or(Ok(()), |_| Self::remove(&layout.runs(&task.id)))
     }
 }
 
@@ -252,6 +283,8 @@ files! {
     Start => "start.json";
     Signal => "signal.json", Synced;
     Execution => "execution.json";
+    Installing => "installing.json", Synced;
+    Conflicted => "conflicted.json", Synced;
     Finished => "attempt_finished.json", Synced;
     AttemptResult => "attempt_result.json";
     Failure => "review.json", Synced;

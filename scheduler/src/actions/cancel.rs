@@ -62,7 +62,9 @@ impl Owner<'_> {
             })?;
             match written {
                 Ok(tasks) => break tasks,
-                Err(active) => drop(seized.insert(active.clone(), self.seize(active)?)),
+                Err(active) => {
+                    drop(seized.insert(active.clone(), self.seize(active, |task| self.mark_cancelled(task))?))
+                }
             }
         };
 
@@ -76,21 +78,30 @@ impl Owner<'_> {
         Ok(())
     }
 
+    /// Tells whoever collects the task's worker why it ended.
+    fn mark_cancelled(&self, task: &Task) -> Result<()> {
+        match task.state() {
+            State::Doing => Signal::Cancel.write(&self.project.layout.local_attempt(&task.current_attempt())),
+            _ => Ok(()),
+        }
+    }
+
     /// Ends the task's worker or gate and takes its slot, or returns `None` if that cannot be done.
-    /// What the process left is recorded: a worker's end, or a landing.
-    pub(super) fn seize(&self, id: &TaskId) -> Result<Option<Vacancy>> {
+    /// What the process left is recorded: a worker's end, or a landing. The task may move meanwhile,
+    /// so `prepare` sees it before each of these steps, and can refuse.
+    pub(super) fn seize(
+        &self,
+        id: &TaskId,
+        prepare: impl Fn(&Task) -> Result<()>,
+    ) -> Result<Option<Vacancy>> {
         let (project, slot) = (self.project, self.project.layout.slot(id));
         let grace = project.cancel_grace();
-        let task = || project.store.task(id).map(|task| Task::clone(&task));
-        let mark_cancelled = |task: Task| match task.state() {
-            State::Doing => Signal::Cancel.write(&project.layout.local_attempt(&task.current_attempt())),
-            _ => Ok(()),
-        };
+        let prepared = || project.store.task(id).and_then(|task| prepare(&task).map(|()| task));
 
         let deadline = std::time::Instant::now() + PATIENCE;
         let vacancy = loop {
             if slot.occupant().is_some() {
-                mark_cancelled(task()?)?;
+                prepared()?;
                 slot.evict(grace + TIME_TO_RECORD);
             }
             match slot.reserve(Lock::BRIEFLY)? {
@@ -102,8 +113,7 @@ impl Owner<'_> {
                 None => {}
             }
         };
-        let task = task()?;
-        mark_cancelled(task.clone())?;
+        let task = prepared()?;
         match task.phase() {
             // Without a readable configuration the end goes unrecorded, but the cancel still holds.
             _ if task.state() == State::Doing => drop(self.quietly(|driver| driver.collect(&task))),

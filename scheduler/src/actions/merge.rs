@@ -3,7 +3,8 @@
 use hub_core::{Result, bail};
 
 use super::Owner;
-use crate::gate::{Verdict, VerdictFile, conflict_line, head_of};
+use crate::driver::Driver;
+use crate::gate::{Verdict, VerdictFile, conflict_line, head_of, went_back};
 use crate::model::{Phase, Stage, Task, TaskId, Trigger};
 use crate::records::{Failure, Record};
 
@@ -12,41 +13,57 @@ const MAX_INTEGRATIONS: u32 = 3;
 
 impl Owner<'_> {
     pub fn merge(&mut self, id: &TaskId) -> Result<()> {
-        let (layout, seen) = (&self.project.layout, self.task(id)?);
-        let attempt = seen.current_attempt();
-        let is_merging = |task: &Task| matches!(task.phase(), Phase::Integrating | Phase::ReadyToMerge);
+        let seen = self.task(id)?;
         if !is_merging(&seen) {
             seen.clone().apply(Trigger::Approve)?;
         }
         let task = self.quietly(|driver| {
             if is_merging(&seen) {
-                driver.forgive_gate(&seen)?;
-                if driver.was_approved_automatically(&seen) {
-                    Verdict::passing(Stage::Human, head_of(&seen)?.clone()).write(&layout.attempt(&attempt))?;
-                }
+                resume(driver, &seen)?
             } else {
-                driver.approve(&seen, None)?;
+                driver.approve(&seen, None).map(drop)?
             }
-            let (earlier, mut was) = (VerdictFile::integrations(layout, &attempt), seen.phase());
-            driver.advance_while(id, |task| {
-                let runs = VerdictFile::integrations(layout, &attempt) - earlier;
-                let lost_race = std::mem::replace(&mut was, task.phase()) == Phase::ReadyToMerge && was == Phase::Integrating;
-                if runs > MAX_INTEGRATIONS && is_merging(task) || runs == MAX_INTEGRATIONS && lost_race {
-                    bail!(Refused, "the target moved {MAX_INTEGRATIONS} times while `{id}` was checked against it; the next pass goes on with it");
-                }
-                Ok(is_merging(task) && task.attempt == seen.attempt)
-            })
+            wait_for_landing(driver, &seen)
         })?;
 
-        let failure = Failure::read(&layout.attempt(&attempt));
+        let failure = Failure::read(&self.project.layout.attempt(&seen.current_attempt()));
         self.say(match (&task.merged_sha, failure) {
             (Some(sha), _) => format!("{id} done.merged ({sha})"),
-            (None, Some(_)) if task.has_routine_rework() && task.phase() != Phase::ReworkPending => {
-                conflict_line(id)
-            }
+            (None, Some(failure)) if went_back(&task, &failure) => conflict_line(id),
             (None, Some(failure)) => format!("{id} review.rework_pending ({})", failure.text),
             (None, None) => return Err(task.refusal("another command moved it before it could land")),
         });
         Ok(())
     }
+}
+
+fn is_merging(task: &Task) -> bool {
+    matches!(task.phase(), Phase::Integrating | Phase::ReadyToMerge)
+}
+
+/// Makes a merge that has begun the owner's own, which goes on even in a paused plan.
+fn resume(driver: &Driver<'_>, task: &Task) -> Result<()> {
+    driver.forgive_gate(task)?;
+    if !driver.was_approved_automatically(task) {
+        return Ok(());
+    }
+    let dir = driver.project.layout.attempt(&task.current_attempt());
+    Verdict::passing(Stage::Human, head_of(task)?.clone()).write(&dir)
+}
+
+fn wait_for_landing(driver: &mut Driver<'_>, seen: &Task) -> Result<Task> {
+    let (id, layout, attempt) = (&seen.id, &driver.project.layout, seen.current_attempt());
+    let (earlier, mut was) = (VerdictFile::integrations(layout, &attempt), seen.phase());
+    driver.advance_while(id, |task| {
+        let runs = VerdictFile::integrations(layout, &attempt) - earlier;
+        let lost_race = (was, task.phase()) == (Phase::ReadyToMerge, Phase::Integrating);
+        was = task.phase();
+        if is_merging(task) && runs + u32::from(lost_race) > MAX_INTEGRATIONS {
+            bail!(
+                Refused,
+                "the target moved {MAX_INTEGRATIONS} times while `{id}` was checked against it; the next pass goes on with it"
+            );
+        }
+        Ok(is_merging(task) && task.attempt == seen.attempt)
+    })
 }

@@ -4,7 +4,7 @@ use hub_core::files::{self, Durability};
 use hub_core::{Result, bail};
 
 use super::{Owner, checked_text};
-use crate::model::{Phase, ReworkCause, TaskId, Trigger};
+use crate::model::{Phase, ReworkCause, Task, TaskId, Trigger};
 use crate::records::{Held, REJECT_FILE};
 use crate::rework::Setback;
 
@@ -27,7 +27,8 @@ impl Owner<'_> {
     /// Sends a task in review back to its agent: with `note`, or else with why it is waiting for rework.
     pub fn rework(&mut self, id: &TaskId, note: Option<&str>) -> Result<()> {
         let seen = self.task(id)?;
-        seen.clone().apply(Trigger::Rework)?;
+        let is_in_review = |task: &Task| task.clone().apply(Trigger::Rework);
+        is_in_review(&seen)?;
         let setback =
             Setback::of(&self.project.layout, &seen).filter(|_| seen.phase() == Phase::ReworkPending);
         let note =
@@ -37,7 +38,8 @@ impl Owner<'_> {
             bail!(Malformed, "nothing says what to change in `{id}`; pass --note");
         }
         let has_gate = matches!(seen.phase(), Phase::Verifying | Phase::Integrating | Phase::ReadyToMerge);
-        let vacancy = if has_gate { self.seize(id)? } else { self.quietly(|driver| driver.reserve(id))? };
+        let vacancy =
+            if has_gate { self.seize(id, is_in_review)? } else { self.quietly(|driver| driver.reserve(id))? };
         let _vacancy = vacancy.ok_or_else(|| seen.refusal("another process holds it; try again"))?;
         let task = self.project.write(|store| {
             let task = store.task(id)?;

@@ -5,7 +5,7 @@ use hub_core::{Result, bail};
 use super::{Owner, check_worker_commands};
 use crate::attempt::result_line;
 use crate::driver::{Driver, Step};
-use crate::gate::{conflict_line, verify_line};
+use crate::gate::{conflict_line, verify_line, went_back};
 use crate::model::{AttemptId, Auto, Phase, State, Task, TaskId, Trigger};
 use crate::records::{AttemptResult, Failure, Outcome, Record};
 use crate::views;
@@ -54,10 +54,10 @@ impl Owner<'_> {
         let is_verifying =
             |task: &Task| Ok(task.phase() == Phase::Verifying && task.attempt == attempt.number);
         let task = self.quietly(|driver| driver.advance_while(&attempt.task, is_verifying))?;
-        let failed = Failure::read(&layout.attempt(attempt)).is_some();
-        if failed && task.has_routine_rework() && task.phase() != Phase::ReworkPending {
+        let failure = Failure::read(&layout.attempt(attempt));
+        if failure.as_ref().is_some_and(|failure| went_back(&task, failure)) {
             self.say(conflict_line(&task.id));
-        } else if failed || task.verified_sha.is_some() {
+        } else if failure.is_some() || task.verified_sha.is_some() {
             self.say(verify_line(layout, attempt));
         } else {
             return Err(task.refusal("another command moved it before it was verified"));

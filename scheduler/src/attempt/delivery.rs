@@ -6,7 +6,7 @@ use hub_core::{Result, bail, err, text};
 use super::worker::Worker;
 use super::workspace::{Anchor, Workspace};
 use crate::git::{Change, FileChange, Status, name_some};
-use crate::records::{Finished, Record};
+use crate::records::{Conflicted, Finished, Record};
 
 const MAX_SUBJECT: usize = 72;
 
@@ -38,12 +38,13 @@ impl Worker<'_> {
     fn commit_leftovers(&self, workspace: &Workspace, report: &str) -> Result<Status> {
         let clone = &workspace.clone;
         let status = clone.status()?;
-        let conflicts = [&workspace.conflicts[..], &status.conflicted].concat();
+        let conflicts = Conflicted::add(&self.local_dir(), &status.conflicted)?;
         if !conflicts.is_empty() {
-            let unresolved = clone.with_markers(&conflicts)?;
+            let unresolved = clone.with_markers(&conflicts, &workspace.target)?;
             if !unresolved.is_empty() {
                 bail!(Refused, "the worker left conflict markers in {}", name_some(&unresolved));
             }
+            Conflicted::remove(&self.local_dir())?;
         }
         let has_leftovers = !status.dirty.is_empty() || !conflicts.is_empty() && clone.is_merging()?;
         if !has_leftovers || !self.config.flow(self.task.flow_name())?.commit_dirty {

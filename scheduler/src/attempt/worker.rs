@@ -69,6 +69,11 @@ pub fn run_worker(project: &Project, attempt: &AttemptId) -> Result<()> {
 }
 
 impl Worker<'_> {
+    /// For what one attempt has to tell the next about the clone.
+    pub fn local_dir(&self) -> PathBuf {
+        self.project.layout.local(&self.task.id)
+    }
+
     fn work(&self, finished: &mut Finished) -> Result<()> {
         let (settings, limits) = (&self.project.settings, &self.config.limits);
         let flow = self.config.flow(self.task.flow_name())?;

@@ -12,6 +12,7 @@ use crate::config::BeforeAttempt;
 use crate::git::PrivateClone;
 use crate::layout::Layout;
 use crate::model::TaskId;
+use crate::records::{Conflicted, Installing, Record};
 use crate::shell;
 
 pub(super) struct Workspace {
@@ -67,7 +68,9 @@ impl Worker<'_> {
         let branch_tip = branch.map(|branch| branch.tip);
 
         let place = layout.task_place(id);
-        let is_new = Anchor::Base.read(layout, id).is_none() || !place.clone.exists();
+        let base = Anchor::Base.read(layout, id).filter(|_| place.clone.exists());
+        let target = repository.target_after(id, base.as_ref().unwrap_or(&target), &target)?;
+        let is_new = base.is_none();
         if is_new {
             if place.clone.exists() {
                 // Most likely half made. But nothing that might hold work is ever deleted.
@@ -76,6 +79,7 @@ impl Worker<'_> {
                 notes.push(format!("an earlier clone was moved to {}", aside.display()));
             }
             self.check_branch(branch_tip.as_ref(), None)?;
+            Installing::remove(&self.local_dir())?;
             PrivateClone::create(repository, &place, &id.branch(), &target)?;
         }
         let variables = [
@@ -98,6 +102,7 @@ impl Worker<'_> {
             Workspace { clone, target, branch_tip, conflicts: Vec::new(), troubles: Vec::new() };
         let is_pristine = is_new && workspace.branch_tip.is_none();
         if !is_pristine {
+            workspace.clone.remove_stale_locks()?;
             let status = workspace.clone.status()?;
             self.check_branch(workspace.branch_tip.as_ref(), status.head.as_ref())?;
             workspace.conflicts = status.conflicted;
@@ -139,6 +144,11 @@ impl Worker<'_> {
         if profile.merges_main() && !is_pristine {
             self.merge_target(workspace)?;
         }
+        Conflicted::add(&self.local_dir(), &workspace.conflicts)?;
+
+        if !profile.install.is_empty() {
+            self.begin_install(&workspace.clone)?;
+        }
         for line in &profile.install {
             let (ending, log) = run(&workspace.clone, line, default_timeout)?;
             if !ending.success() {
@@ -150,9 +160,8 @@ impl Worker<'_> {
                 break;
             }
         }
-        if is_pristine && !profile.install.is_empty() {
-            workspace.clone.ignore_untracked()?;
-        }
+        self.end_install(&workspace.clone)?;
+
         for step in &profile.before_attempt {
             let BeforeAttempt::Run { run: line, timeout_secs } = step else { continue };
             let (ending, log) = run(&workspace.clone, line, timeout_secs.unwrap_or(default_timeout))?;
@@ -161,6 +170,21 @@ impl Worker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Notes what is untracked, unless an install that never ended already has.
+    fn begin_install(&self, clone: &PrivateClone) -> Result<()> {
+        match Installing::read(&self.local_dir()) {
+            Some(_) => Ok(()),
+            None => Installing { untracked_before: clone.untracked()? }.write(&self.local_dir()),
+        }
+    }
+
+    /// Keeps what the install added, such as dependencies, out of the task's commits.
+    fn end_install(&self, clone: &PrivateClone) -> Result<()> {
+        let Some(installing) = Installing::read(&self.local_dir()) else { return Ok(()) };
+        clone.ignore(clone.untracked()?.difference(&installing.untracked_before))?;
+        Installing::remove(&self.local_dir())
     }
 
     fn merge_target(&self, workspace: &mut Workspace) -> Result<()> {

@@ -12,4 +12,4 @@ pub use job::{Job, run_gate};
 pub use record::GateKind;
 pub use supervise::stop_gates;
 pub use verdict::{Approver, FailReason, Verdict, VerdictFile, VerdictResult};
-pub use verify::{conflict_line, head_of, verify_line};
+pub use verify::{conflict_line, head_of, verify_line, went_back};

@@ -51,12 +51,10 @@ impl Driver<'_> {
         let (status, text) = match earlier.status {
             GateStatus::Done => return Ok(0),
             GateStatus::Interrupted => return Ok(earlier.deaths),
-            GateStatus::Started if earlier.pid.is_some() => {
-                (GateStatus::NoRecord, "its gate exited without a record")
-            }
             _ if earlier.is_unfinished() && earlier.deaths < self.config.limits.max_gate_deaths => {
                 return Ok(earlier.deaths + 1);
             }
+            GateStatus::Started => (GateStatus::NoRecord, "its gate exited without a record"),
             _ if earlier.is_unfinished() => (GateStatus::Died, "its gate died after it started"),
             _ if earlier.inputs != *inputs => return Ok(0),
             GateStatus::Error if Time::now().since(earlier.at) >= RETRY_ERROR_AFTER => {

@@ -63,7 +63,7 @@ impl Driver<'_> {
         let failure = Failure {
             action,
             stage: Some(verdict.stage),
-            reason: verdict.reason.as_ref().map(FailReason::to_string),
+            reason: verdict.reason.clone(),
             verdict: Some(file.path.clone()),
             text: text.clone(),
             at: Time::now(),
@@ -104,6 +104,13 @@ pub fn verify_line(layout: &Layout, attempt: &AttemptId) -> String {
         }
         None => format!("{attempt} verify -> {}", Phase::AwaitingHuman.qualified()),
     }
+}
+
+/// Whether `failure` was a conflict that sent `task` straight back to its agent.
+pub fn went_back(task: &Task, failure: &Failure) -> bool {
+    failure.reason == Some(FailReason::Conflict)
+        && task.has_routine_rework()
+        && task.phase() != Phase::ReworkPending
 }
 
 pub fn conflict_line(task: &TaskId) -> String {

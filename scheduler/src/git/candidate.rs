@@ -3,7 +3,7 @@
 use hub_core::git::CommitId;
 use hub_core::{Result, bail, text};
 
-use super::{AUTHOR, Change, Repository, fields, name_some};
+use super::{Change, Repository, fields, name_some};
 use crate::config::Style;
 use crate::model::Task;
 
@@ -23,7 +23,10 @@ impl Repository {
         target: &CommitId,
         style: Style,
     ) -> Result<Candidate> {
-        let Some(base) = self.merge_base(head, target)? else {
+        let onto = self.target_after(&task.id, task.base_sha.as_ref().unwrap_or(target), target)?;
+        // The task's history then holds commits that were dropped, so only its change may land.
+        let style = if onto == *target { style } else { Style::Squash };
+        let Some(base) = self.merge_base(head, &onto)? else {
             bail!(
                 Refused,
                 "{} shares no history with {}; cancel the task and add it again",
@@ -31,7 +34,7 @@ impl Repository {
                 self.target_name()
             );
         };
-        if base == *head {
+        if base == *head && onto == *target {
             return Ok(Candidate::OnTarget);
         }
         if base == *target && style == Style::Merge {
@@ -44,7 +47,7 @@ impl Repository {
             "--name-only",
             "--no-messages",
             "-z",
-            target.as_str(),
+            onto.as_str(),
             head.as_str(),
         ];
         let mut merged = self.git(merge).synced().output()?;
@@ -59,21 +62,19 @@ impl Repository {
             _ => return Err(merged.error()),
         };
 
-        let commit = self.git(["commit-tree", "--no-gpg-sign", tree, "-p", target.as_str()]);
         let commit = match style {
-            Style::Merge => commit.args([
-                "-p",
-                head.as_str(),
-                "-m",
-                &format!("Merge {} ({})", task.id.branch(), head.short()),
-            ]),
-            Style::Squash => commit.args(["-m", &format!("{} ({})", text::one_line(&task.title), task.id)]),
+            Style::Merge => {
+                self.commit(tree, &[target, head], &format!("Merge {} ({})", task.id.branch(), head.short()))?
+            }
+            Style::Squash => {
+                let subject = format!("{} ({})", text::one_line(&task.title), task.id);
+                self.commit(tree, &[target], &text::printable(&subject))?
+            }
             Style::Rebase => bail!(
                 Refused,
                 "the rebase style is not built yet; set `integration.style` to merge or squash"
             ),
         };
-        let commit: CommitId = commit.by(AUTHOR.0, AUTHOR.1).synced().text()?.parse()?;
         // Delivery checked the task's own change, but with a contrived history a merge can hold more.
         let protected = Change::between(self, target, &commit).protected_paths()?;
         if !protected.is_empty() {

@@ -1,5 +1,6 @@
 //! A clone that borrows the repository's objects, in which sandboxed code may do as it likes.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Stdio;
@@ -109,12 +110,22 @@ impl PrivateClone {
         Ok(self.git(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?.is_some())
     }
 
-    /// Those of `paths` that still hold conflict markers.
-    pub fn with_markers(&self, paths: &[String]) -> Result<Vec<String>> {
-        let found = self.git(["grep", "-l", "-z", "-E", "^(<{7}|>{7}) ", "--"]).args(paths).answer()?;
-        let mut found: Vec<String> = fields(&found.unwrap_or_default()).map(str::to_owned).collect();
-        found.dedup();
-        Ok(found)
+    /// Those of `paths` that hold conflict markers, but for any that hold some in `target` as well.
+    pub fn with_markers(&self, paths: &[String], target: &CommitId) -> Result<Vec<String>> {
+        let search = |revision: &[&str]| {
+            let grep = self.git(["grep", "-l", "-z", "-E", "^(<{7}|>{7}) "]).args(revision);
+            grep.args(["--"]).args(paths).answer().map(Option::unwrap_or_default)
+        };
+        let (here, there) = (search(&[])?, search(&[target.as_str()])?);
+        let is_new = |path: &&str| !fields(&there).any(|found| found == format!("{target}:{path}"));
+        Ok(Vec::from_iter(fields(&here).filter(is_new).map(str::to_owned).collect::<BTreeSet<_>>()))
+    }
+
+    /// A git command that is killed leaves its lock, which would stop every later one. Nothing else
+    /// may be running in the clone.
+    pub fn remove_stale_locks(&self) -> Result<()> {
+        let line = "find .git -path .git/objects -prune -o -type f -name '*.lock' -exec rm -f {} +";
+        self.housekeep(self.sandbox.shell(line).stdin(Stdio::null()))
     }
 
     pub fn commit_all(&self, subject: &str) -> Result<()> {
@@ -134,16 +145,20 @@ impl PrivateClone {
             .stdout)
     }
 
-    /// Keeps whatever is untracked now, such as installed dependencies, out of later commits.
-    pub fn ignore_untracked(&self) -> Result<()> {
-        let untracked =
-            self.git(["ls-files", "--others", "--exclude-standard", "--directory", "-z"]).text()?;
-        let pattern = |path: &str| {
+    /// What is neither tracked nor ignored. A folder that holds nothing tracked is named once.
+    pub fn untracked(&self) -> Result<BTreeSet<String>> {
+        let listed = self.git(["ls-files", "--others", "--exclude-standard", "--directory", "-z"]).text()?;
+        Ok(fields(&listed).map(str::to_owned).collect())
+    }
+
+    /// Keeps untracked `paths` out of later commits.
+    pub fn ignore<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<()> {
+        let pattern = |path: &String| {
             let escaped =
                 path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
             format!("/{}\n", escaped.collect::<String>())
         };
-        let patterns: String = fields(&untracked).filter(|path| !path.contains('\n')).map(pattern).collect();
+        let patterns: String = paths.filter(|path| !path.contains('\n')).map(pattern).collect();
         if patterns.is_empty() {
             return Ok(());
         }

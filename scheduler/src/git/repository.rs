@@ -11,7 +11,9 @@ use hub_core::lock::Lock;
 use hub_core::process::Stop;
 use hub_core::{Result, bail, err};
 
+use super::AUTHOR;
 use crate::config::Config;
+use crate::model::TaskId;
 
 /// What git says of a repository that seldom changes.
 #[derive(Debug)]
@@ -128,6 +130,18 @@ impl Repository {
         Ok(self.merge_base(tip, commit)?.as_ref() == Some(commit))
     }
 
+    /// The commit to merge with a task that began at `base`. That is `target`, unless an amend or a reset
+    /// has taken `base` off it. Merging it would then bring back what was dropped, so a stand-in is
+    /// made: the target's files, as a child of `base`.
+    pub fn target_after(&self, task: &TaskId, base: &CommitId, target: &CommitId) -> Result<CommitId> {
+        if self.contains(target, base)? {
+            return Ok(target.clone());
+        }
+        let message = format!("{} as it was rewritten ({})", self.target_name(), target.short());
+        let stand_in = self.commit(&format!("{target}^{{tree}}"), &[base], &message)?;
+        self.pin(task, &stand_in).map(|()| stand_in)
+    }
+
     /// Keeps `commit` from being pruned while a task's clone or gate relies on it.
     pub fn pin(&self, owner: &impl std::fmt::Display, commit: &CommitId) -> Result<()> {
         self.git(["update-ref", &format!("refs/radian/pins/{owner}/{commit}"), commit.as_str()])
@@ -156,6 +170,12 @@ impl Repository {
             .git(["diff", "--no-ext-diff", "--stat", "--stat-count=100", base.as_str(), head.as_str()])
             .text()?;
         Ok(format!("{log}\n\n{stat}"))
+    }
+
+    pub(super) fn commit(&self, tree: &str, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+        let commit = self.git(["commit-tree", "--no-gpg-sign", tree, "-m", message]).args(parents);
+        commit.by(AUTHOR.0, AUTHOR.1).synced().text()?.parse()
     }
 
     pub(super) fn git<const N: usize>(&self, args: [&str; N]) -> Git {

@@ -2,7 +2,7 @@
 
 mod toolchains;
 
-use std::io::Write;
+use std::io::BufRead;
 use std::path::{Path, PathBuf};
 
 use hub_core::files::{self, Durability};
@@ -45,7 +45,7 @@ pub fn init(settings: Settings, dir: &Path, track: bool, report: Report<'_>) -> 
     let (layout, facts) = (&project.layout, GitFacts::read(project.root())?);
 
     let new_config = if layout.config().exists() { None } else { Some(first_config(&layout.root, &facts)?) };
-    exclude(&facts.common_dir, track)?;
+    exclude(&facts.common_dir, track || is_tracked(&layout.root)?)?;
     for folder in ["plans", "tasks", "ledger"].map(|folder| layout.store.join(folder)) {
         std::fs::create_dir_all(&folder).at(&folder)?;
     }
@@ -141,17 +141,26 @@ fn first_config(root: &PathBuf, facts: &GitFacts) -> Result<(String, String)> {
     Ok((text, if kinds.is_empty() { String::new() } else { format!(", for {}", kinds.join(" and ")) }))
 }
 
+/// Whether the store came with the checkout, as in a fresh clone of one that was set up with `--track`.
+fn is_tracked(root: &PathBuf) -> Result<bool> {
+    Ok(!Git::new(root, ["ls-files", "--", &format!("{STORE_DIR}/tasks")]).text()?.is_empty())
+}
+
 /// Hides the store from git through `info/exclude`, which is the user's own and is never committed.
 fn exclude(common_dir: &Path, track: bool) -> Result<()> {
+    let pattern = |name: &&str| format!("/{STORE_DIR}/{name}").into_bytes();
+    let mut hidden = Vec::from_iter(NEVER_TRACKED.iter().map(pattern));
+    let mut shown = Vec::from_iter(TRACKABLE.iter().map(pattern));
+    if !track {
+        hidden.append(&mut shown);
+    }
+
     let path = common_dir.join("info/exclude");
-    let existing = String::from_utf8_lossy(&files::read(&path)?.unwrap_or_default()).into_owned();
-    let names = NEVER_TRACKED.iter().chain(TRACKABLE.iter().filter(|_| !track));
-    let patterns = names.map(|name| format!("/{STORE_DIR}/{name}"));
-    let missing: String = patterns
-        .filter(|pattern| !existing.lines().any(|line| line == pattern))
-        .map(|line| line + "\n")
-        .collect();
-    let separator =
-        if missing.is_empty() || existing.is_empty() || existing.ends_with('\n') { "" } else { "\n" };
-    files::append(&path)?.write_all(format!("{separator}{missing}").as_bytes()).at(&path)
+    let before = files::read(&path)?.unwrap_or_default();
+    let mut lines: Vec<Vec<u8>> = BufRead::split(&before[..], b'\n').collect::<Result<_, _>>().at(&path)?;
+    hidden.retain(|pattern| !lines.contains(pattern));
+    lines.retain(|line| !shown.contains(line));
+    let mut after = [lines, hidden].concat().join(&b'\n');
+    after.push(b'\n');
+    if after == before { Ok(()) } else { files::write(&path, after, Durability::Synced) }
 }
