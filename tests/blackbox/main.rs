@@ -8,3 +8,4 @@ mod agent_task;
 mod agent_turn;
 mod sandbox;
 pub mod support;
+mod tasks;
