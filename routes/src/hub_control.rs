@@ -47,7 +47,10 @@ inventory::submit! { Plugin::Route(&Restart) }
 #[async_trait]
 impl Route for Restart {
     fn endpoint(&self) -> Endpoint {
-        Endpoint::post("restart-hub", "/api/hub/restart").summary("Restarts the hub in place, leaving workers and gates running; answers with the instance that is ending").returns::<HubStatus>().also(&[StatusCode::CONFLICT])
+        Endpoint::post("restart-hub", "/api/hub/restart")
+            .summary("Restarts the hub in place, and answers with the instance that is ending")
+            .returns::<HubStatus>()
+            .also(&[StatusCode::CONFLICT])
     }
 
     async fn handle(&self, call: Call) -> Result<Response> {

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::{Hub, Service};
 use crate::files::{self, Stamp};
+use crate::lock::Lock;
 use crate::plugin::Pass;
-use crate::process::{self, Limits};
+use crate::process::{self, Limits, Stop};
 use crate::registry::Repo;
 use crate::{Context, Error, Result, bail, err, locked, text};
 
@@ -90,13 +91,16 @@ impl Restart {
     }
 }
 
-/// Replaces this process with the binary on disk. Returns only if that cannot be done.
-pub(super) fn exec(hub: &Hub, hub_lock: crate::lock::Lock) -> Error {
-    if let Err(error) = rehearse(hub) {
-        return error;
+/// Replaces this process with the binary on disk, unless that cannot be done or a signal says to stop.
+pub(super) fn exec(hub: &Hub, hub_lock: Lock, signalled: &Stop) -> Result<()> {
+    let rehearsed = rehearse(hub);
+    // The successor would never hear of a signal that this process has already handled.
+    if signalled.is_requested() {
+        return Ok(());
     }
+    rehearsed?;
     drop(hub_lock);
-    err!(Failed, "{}: {}", hub.settings().binary().path().display(), successor(hub).exec())
+    Err(successor(hub).exec()).at(hub.settings().binary().path())
 }
 
 /// After `exec` there is no way back, so first have the successor show that it would start.

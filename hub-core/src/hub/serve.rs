@@ -37,6 +37,11 @@ pub fn check(settings: &Settings) -> Result<()> {
         let file = settings.file().path().display();
         terminal::warn(format_args!("hub: warning: {file}: unknown key `{key}` is skipped"));
     }
+    // A restart must not trade a working address for one that cannot be had. The port in use now will be free.
+    if let Some(running) = running(settings.home())? {
+        let wanted = settings.section::<HubConfig>()?.address();
+        bind(if wanted.port() == running.address.port() { (wanted.ip(), 0).into() } else { wanted })?;
+    }
     Ok(())
 }
 
@@ -60,7 +65,7 @@ pub fn run(settings: Settings, on_listening: impl FnOnce(SocketAddr)) -> Result<
         let Some(request) = hub.service::<Restart>().requested().filter(|_| !signalled.is_requested()) else {
             return Ok(());
         };
-        let error = restart::exec(&hub, hub_lock);
+        let Err(error) = restart::exec(&hub, hub_lock, &signalled) else { return Ok(()) };
         hub_lock = take_lock(home)?;
         announce(home, config.address())?;
         hub = Hub::new(settings.clone(), config.clone(), Arc::clone(&plugins));
@@ -100,12 +105,7 @@ fn take_lock(home: &Home) -> Result<Lock> {
 }
 
 fn listen(home: &Home, address: SocketAddr) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).map_err(|error| match error.kind() {
-        io::ErrorKind::AddrInUse => {
-            err!(Failed, "port {} is in use; free it, or set another as `hub.port`", address.port())
-        }
-        _ => err!(Failed, "cannot listen on {address}: {error}; check `hub.bind` and `hub.port`"),
-    })?;
+    let listener = bind(address)?;
     listener.set_nonblocking(true).context("cannot listen")?;
     announce(home, address)?;
     terminal::say(format_args!("hub: listening on {address}"));
@@ -117,6 +117,15 @@ fn listen(home: &Home, address: SocketAddr) -> Result<TcpListener> {
         ));
     }
     Ok(listener)
+}
+
+fn bind(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => {
+            err!(Failed, "port {} is in use; free it, or set another as `hub.port`", address.port())
+        }
+        _ => err!(Failed, "cannot listen on {}: {error}; check `hub.bind` and `hub.port`", address.ip()),
+    })
 }
 
 fn announce(home: &Home, address: SocketAddr) -> Result<()> {

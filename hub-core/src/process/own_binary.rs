@@ -31,7 +31,9 @@ impl OwnBinary {
 
     /// Starts another process of this very build, even if the file has been replaced or removed.
     pub fn command(&self) -> Command {
-        if !cfg!(target_os = "linux") || Stamp::of(&self.path) == self.stamp {
+        // A process that was itself started from a replaced file has no stamp.
+        let is_in_place = self.stamp.is_some() && Stamp::of(&self.path) == self.stamp;
+        if is_in_place || !cfg!(target_os = "linux") {
             return Command::new(&self.path);
         }
         let mut command = Command::new("/proc/self/exe");

@@ -1,5 +1,6 @@
 //! A request to stop, which blocking and async code can both wait for.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread;
 
@@ -15,6 +16,8 @@ type Listener = dyn Fn() + Send + Sync;
 #[derive(Debug, Clone, Default)]
 pub struct Stop {
     token: CancellationToken,
+    /// Set by the signal handler itself, before the thread that makes the request has woken.
+    signalled: Arc<AtomicBool>,
     listeners: Arc<Mutex<Vec<Weak<Listener>>>>,
 }
 
@@ -23,6 +26,10 @@ impl Stop {
     pub fn on_signals() -> Result<Self> {
         let mut signals = Signals::new([SIGINT, SIGTERM]).context("cannot handle signals")?;
         let stop = Self::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&stop.signalled))
+                .context("cannot handle signals")?;
+        }
         let on_signal = stop.clone();
         thread::Builder::new()
             .name("signals".into())
@@ -38,7 +45,7 @@ impl Stop {
     }
 
     pub fn is_requested(&self) -> bool {
-        self.token.is_cancelled()
+        self.token.is_cancelled() || self.signalled.load(Ordering::SeqCst)
     }
 
     pub async fn requested(&self) {
