@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::{Context, Result, locked};
 
@@ -23,6 +24,7 @@ struct Shared {
     files: Mutex<BTreeSet<PathBuf>>,
     changed: Mutex<BTreeSet<PathBuf>>,
     signal: Notify,
+    next_rescan: Mutex<Option<Instant>>,
 }
 
 impl FileWatch {
@@ -51,11 +53,17 @@ impl FileWatch {
         }
     }
 
-    /// The files that may have changed: after a quiet while, all of them.
+    /// The files that may have changed: every so often all of them, however busy some are.
     pub async fn changed(&self) -> BTreeSet<PathBuf> {
-        match tokio::time::timeout(Self::RESCAN, self.shared.signal.notified()).await {
-            Ok(()) => std::mem::take(&mut *locked(&self.shared.changed)),
-            Err(_quiet) => locked(&self.shared.files).clone(),
+        let Shared { files, changed, signal, next_rescan } = &*self.shared;
+        let rescan = *locked(next_rescan).get_or_insert_with(|| Instant::now() + Self::RESCAN);
+        tokio::select! {
+            biased;
+            () = tokio::time::sleep_until(rescan) => {
+                *locked(next_rescan) = None;
+                locked(files).clone()
+            }
+            () = signal.notified() => std::mem::take(&mut *locked(changed)),
         }
     }
 

@@ -32,6 +32,8 @@ impl Command {
         let repo = register(&settings, &project)?;
 
         if let Some(running) = hub::running(settings.home())? {
+            // Refused, and rightly, unless the repository's loop has stopped.
+            let _ = super::hub::restart::run(settings.home(), Some(repo.name.clone()));
             say(format_args!(
                 "the hub is already running ({}), and schedules `{}` too",
                 running.holder, repo.name

@@ -70,6 +70,8 @@ impl Scheduler {
 impl Pass for Scheduler {
     fn run(&mut self) -> Result<Option<Duration>> {
         let hub = &self.context.hub;
+        // A lock whose file was deleted, as `git clean -x` does, keeps nobody out.
+        self.runner.take_if(|_| !self.project.scheduler().is_some_and(super::is_us));
         if self.runner.is_none() {
             self.runner = pass::take_runner_lock(&self.project, Lock::BRIEFLY)?;
             hub.bus().publish(SchedulingChanged);

@@ -37,7 +37,7 @@ impl Pass for Printer {
     fn run(&mut self) -> Result<Option<Duration>> {
         let hub = &self.hub;
         // A task of a repository that we only read can free room too, and no pass of ours sees that.
-        capacity::call_next(hub);
+        let look_again = capacity::call_next(hub);
 
         let (loops, cap) = (hub.loops(), hub.config().concurrency.get());
         let mut lines = vec![format!("hub: {} in doing, cap {cap}", capacity::tasks_in_doing(hub))];
@@ -45,7 +45,7 @@ impl Pass for Printer {
             let Some(schedule) =
                 loops.iter().find(|it| it.name == "schedule" && it.repo.as_ref() == Some(&repo.name))
             else {
-                return Ok(None); // Its loop is about to start, which will wake this one.
+                return Ok(look_again); // Its loop is about to start, which will wake this one.
             };
             let standing = match (super::project(hub, repo).scheduler(), &schedule.stopped_by) {
                 (_, Some(error)) => format!("stopped ({error})"),
@@ -60,6 +60,6 @@ impl Pass for Printer {
             terminal::say(&status);
             self.printed = status;
         }
-        Ok(None)
+        Ok(look_again)
     }
 }

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use hub_core::bus::Subscription;
 use hub_core::file_watch::FileWatch;
 use hub_core::files::Stamp;
 use hub_core::hub::RegistryChanged;
 use hub_core::{Hub, Plugin, Result, Watcher, blocking, locked};
 
-use super::{PassDue, StoreChanged};
+use super::{PassDue, SchedulingChanged, StoreChanged};
 
 struct StoreWatcher;
 
@@ -35,10 +36,19 @@ impl Watcher for StoreWatcher {
             .await?;
             changed = tokio::select! {
                 changed = watch.changed() => Some(changed),
-                _ = events.next_of::<RegistryChanged>() => None,
+                () = stores_replaced(&mut events) => None,
             };
         }
     }
+}
+
+/// Waits until there may be other folders to watch. A store that was set up anew is also locked anew.
+async fn stores_replaced(events: &mut Subscription) {
+    while events
+        .next()
+        .await
+        .is_ok_and(|event| !event.is::<RegistryChanged>() && !event.is::<SchedulingChanged>())
+    {}
 }
 
 /// Watches the log and the configuration of every registered repository, and returns those files.
@@ -56,19 +66,22 @@ fn follow_registry(hub: &Hub, watch: &FileWatch) -> BTreeSet<PathBuf> {
     files
 }
 
+/// A file that is gone wakes nobody: a pass would put files back into a folder that is being deleted.
 fn publish(hub: &Hub, changed: &BTreeSet<PathBuf>) {
     for repo in hub.repos().iter() {
         let opened = super::opened(hub, repo);
+        let log = opened.project.store.log_path();
         // A store that cannot be read is reported by its own loop.
-        if changed.contains(&opened.project.store.log_path())
+        if changed.contains(&log)
             && let Ok(Some(transitions)) = locked(&opened.events).advance()
+            && (!transitions.is_empty() || log.exists())
         {
             hub.bus().publish(StoreChanged { repo: repo.name.clone(), transitions });
         }
         let config = opened.project.layout.config();
         if changed.contains(&config) {
             let stamp = Stamp::of(&config);
-            if std::mem::replace(&mut *locked(&opened.config_seen), stamp) != stamp {
+            if std::mem::replace(&mut *locked(&opened.config_seen), stamp) != stamp && stamp.is_some() {
                 hub.bus().publish(PassDue(repo.name.clone()));
             }
         }

@@ -1,7 +1,7 @@
 //! `radian hub`
 
 mod pair;
-mod restart;
+pub mod restart;
 
 use std::path::PathBuf;
 
