@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::process::OwnBinary;
 use crate::toml_file::{Bounded, TomlFile};
-use crate::{Context, Home, Result};
+use crate::{Context, Home, Result, bail};
 
 /// A top-level table of the configuration. Register it so that start-up checks it:
 /// `inventory::submit! { SectionEntry::of::<MySection>() }`.
@@ -44,19 +44,21 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Reads `config`, else `$RADIAN_CONFIG`, else the home's own file. A missing file is empty.
+    /// Reads `config`, which must exist. Else `$RADIAN_CONFIG`, else the home's own file, which need not.
     pub fn load(home: Home, config: Option<&Path>) -> Result<Self> {
+        if let Some(path) = config.filter(|path| !path.exists()) {
+            bail!(NotFound, "there is no file {}; correct --config", path.display());
+        }
         let from_env = || env::var_os("RADIAN_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = config.map(Path::to_owned).or_else(from_env);
         let path = path.unwrap_or_else(|| home.root().join("config/config.toml"));
-        let path = std::path::absolute(&path).at(&path)?;
-        let file = TomlFile::read(&path)?.unwrap_or_else(|| TomlFile::new(&path, ""));
+        let file = read_or_empty(&std::path::absolute(&path).at(&path)?)?;
         Ok(Self { home, file, binary: OwnBinary::record()? })
     }
 
     /// The same settings, with the file as it is now.
     pub fn reload(&self) -> Result<Self> {
-        Ok(Self { binary: self.binary.clone(), ..Self::load(self.home.clone(), Some(self.file.path()))? })
+        Ok(Self { file: read_or_empty(self.file.path())?, ..self.clone() })
     }
 
     pub fn home(&self) -> &Home {
@@ -97,6 +99,10 @@ impl Settings {
     pub(crate) fn as_env(&self) -> [(&'static str, &Path); 2] {
         [("RADIAN_HOME", self.home.root()), ("RADIAN_CONFIG", self.file.path())]
     }
+}
+
+fn read_or_empty(path: &Path) -> Result<TomlFile> {
+    Ok(TomlFile::read(path)?.unwrap_or_else(|| TomlFile::new(path, "")))
 }
 
 /// `[hub]`

@@ -32,7 +32,7 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         self.deserialize(
-            toml::Deserializer::parse(&self.text).map_err(|error| self.describe("", &error))?,
+            toml::Deserializer::parse(&self.text).map_err(|error| self.syntax_error(&error))?,
             "",
         )
     }
@@ -70,7 +70,7 @@ impl TomlFile {
     }
 
     fn table(&self) -> Result<DeTable<'_>> {
-        DeTable::parse(&self.text).map(toml::Spanned::into_inner).map_err(|error| self.describe("", &error))
+        DeTable::parse(&self.text).map(toml::Spanned::into_inner).map_err(|error| self.syntax_error(&error))
     }
 
     fn deserialize<'de, T: Deserialize<'de>>(
@@ -84,6 +84,23 @@ impl TomlFile {
             let parts = path.split('.').filter(|part| !["", "?"].contains(part) && !part.starts_with("$__"));
             self.describe(&parts.collect::<Vec<_>>().join("."), error.inner())
         })
+    }
+
+    /// A line pasted from a web page may hold a space that is none, which nobody would find unaided.
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let span = error.span().unwrap_or_default();
+        let line = self.text.lines().nth(text::line_at(self.text.as_bytes(), span.start) - 1);
+        match line.and_then(|line| line.chars().find(|c| c.is_whitespace() && !c.is_ascii())) {
+            Some(space) => self.error_at(
+                span,
+                format_args!(
+                    "{}; the line holds U+{:04X}, which is not a plain space",
+                    error.message().trim(),
+                    u32::from(space)
+                ),
+            ),
+            None => self.describe("", error),
+        }
     }
 
     fn describe(&self, key: &str, error: &toml::de::Error) -> Error {

@@ -18,6 +18,10 @@ use crate::hub::Service;
 use crate::plugin::{Call, Loop, Pass, Plugin, Route, Scope};
 use crate::{Context, Hub, Result, bail, blocking, digest, locked};
 
+/// What any write may answer because of its key alone.
+pub const REFUSALS: [StatusCode; 3] =
+    [StatusCode::BAD_REQUEST, StatusCode::CONFLICT, StatusCode::UNPROCESSABLE_ENTITY];
+
 const MAX_KEY_BYTES: usize = 255;
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::http::StatusCode;
 use serde_json::{Map, Value, json};
 
+use super::idempotency;
 use crate::plugin::{Access, Content, Endpoint, Plugins, Schema};
 
 pub fn openapi(plugins: &Plugins) -> Value {
@@ -65,7 +66,8 @@ fn responses(endpoint: &Endpoint, describe: &mut dyn FnMut(Schema) -> Value) -> 
     if let Some(Content { media_type, schema }) = endpoint.success {
         bodies.insert(StatusCode::OK, Some(content(media_type, describe(schema))));
     }
-    for &status in endpoint.other_statuses {
+    let of_key = endpoint.is_write().then_some(idempotency::REFUSALS).into_iter().flatten();
+    for status in endpoint.other_statuses.iter().copied().chain(of_key) {
         bodies.insert(status, (!status.is_success()).then(|| content("application/json", failure.clone())));
     }
     if endpoint.access != Access::Public {

@@ -56,7 +56,8 @@ pub trait Item: Clone + PartialEq {
 
 /// Declares an enum of words, spelled the same in files, JSON and on the command line.
 macro_rules! words {
-    ($(#[$doc:meta])* $name:ident, $case:literal, $unknown:expr, { $($(#[$meta:meta])* $variant:ident),+ $(,)? }) => {
+    // As a `literal`, `$case` would reach utoipa in a form that it silently ignores.
+    ($(#[$doc:meta])* $name:ident, $case:tt, $unknown:expr, { $($(#[$meta:meta])* $variant:ident),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray, utoipa::ToSchema)]

@@ -38,9 +38,8 @@ impl Command {
             others.filter(|other| *other != url).for_each(|other| say(format_args!("other: {other}")));
         }
         if !self.no_qr && io::stdout().is_terminal() {
-            let payload =
-                format!("radian://hub?url={}&token={token}", utf8_percent_encode(&url, ALL_BUT_UNRESERVED));
-            emit(qr_code(&payload)?.as_bytes());
+            let [url, token] = [&url, &token].map(|text| utf8_percent_encode(text, ALL_BUT_UNRESERVED));
+            emit(qr_code(&format!("radian://hub?url={url}&token={token}"))?.as_bytes());
         }
         Ok(())
     }
