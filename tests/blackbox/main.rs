@@ -6,6 +6,7 @@ mod agent_list;
 mod agent_real;
 mod agent_task;
 mod agent_turn;
+mod hub;
 mod sandbox;
 pub mod support;
 mod tasks;

@@ -1,4 +1,5 @@
 use std::io::{BufRead, BufReader, Read};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Instant;
@@ -7,7 +8,8 @@ use super::PATIENCE;
 
 /// The lines of a pipe or a stream, which a test can wait for.
 pub struct Lines {
-    incoming: Receiver<String>,
+    /// In a mutex only so that threads can share a hub.
+    incoming: Mutex<Receiver<String>>,
     /// Every line taken so far.
     pub seen: Vec<String>,
 }
@@ -18,7 +20,7 @@ impl Lines {
         thread::spawn(move || {
             BufReader::new(source).lines().map_while(Result::ok).try_for_each(|line| send.send(line))
         });
-        Self { incoming, seen: Vec::new() }
+        Self { incoming: incoming.into(), seen: Vec::new() }
     }
 
     /// The next line that `is_wanted`, or `None` if the source ends first.
@@ -26,7 +28,12 @@ impl Lines {
     pub fn find(&mut self, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            match self.incoming.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            match self
+                .incoming
+                .get_mut()
+                .unwrap()
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+            {
                 Ok(line) => {
                     self.seen.push(line.clone());
                     if is_wanted(&line) {
