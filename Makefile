@@ -14,6 +14,12 @@ test: lint
 	$(CARGO) test --workspace --locked --no-run
 	scripts/loopback-only $(CARGO) test --workspace --frozen --no-fail-fast
 
+# Measures radian beside its peers. ROWS="chain list" picks some of the rows.
+bench:
+	scripts/install-bench-deps
+	$(CARGO) bench --locked --bench speed --no-run
+	scripts/loopback-only $(CARGO) bench --frozen --quiet --bench speed -- $(ROWS)
+
 lint:
 	@$(CARGO) clippy --version >/dev/null 2>&1 && $(CARGO) fmt --version >/dev/null 2>&1 || rustup component add clippy rustfmt
 	$(CARGO) fmt --all --check

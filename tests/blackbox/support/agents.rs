@@ -1,13 +1,13 @@
 //! Gives a world its default agent: the fake one, or a real one that talks to the scripted model.
 
+use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use serde_json::json;
 use sessions::agents::KnownAgent;
 
-use super::{ScriptedModel, World, fixture};
+use super::{ScriptedModel, World, cache_dir, fixture};
 
 impl World {
     /// Makes `fixtures/fake-agent` the default agent, under the name `fake`.
@@ -55,8 +55,7 @@ impl World {
 
 /// Where `scripts/install-test-deps` puts them.
 fn shared_agents_dir() -> PathBuf {
-    let cache = env::var_os("XDG_CACHE_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-    cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache")).join("radian-tests/agents")
+    cache_dir().join("radian-tests/agents")
 }
 
 fn claude(url: &str) -> String {

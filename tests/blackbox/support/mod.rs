@@ -30,3 +30,9 @@ pub fn radian_binary() -> PathBuf {
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
+
+/// The real user's cache, where the install scripts keep what all checkouts share.
+pub fn cache_dir() -> PathBuf {
+    let named = std::env::var_os("XDG_CACHE_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    named.unwrap_or_else(|| std::env::home_dir().unwrap().join(".cache"))
+}

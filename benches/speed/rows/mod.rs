@@ -1,0 +1,25 @@
+//! The rows, a file to each group. To add one, write its `rows` and name it in [`GROUPS`].
+
+mod chain;
+mod event;
+mod growth;
+mod idle;
+mod list;
+mod request;
+mod start;
+
+use crate::row::Row;
+
+/// The name that picks it, and the function that measures it.
+type Group = (&'static str, fn() -> Vec<Row>);
+
+pub const GROUPS: &[Group] = &[
+    ("start", start::rows),
+    ("idle", idle::rows),
+    ("request", request::rows),
+    ("http-list", list::over_http),
+    ("cli-list", list::on_the_command_line),
+    ("event", event::rows),
+    ("chain", chain::rows),
+    ("growth", growth::rows),
+];
