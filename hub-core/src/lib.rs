@@ -6,6 +6,7 @@
 pub mod bus;
 pub mod config;
 pub mod digest;
+pub mod dir_changes;
 mod error;
 pub mod file_watch;
 pub mod files;

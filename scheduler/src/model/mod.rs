@@ -35,8 +35,8 @@ pub enum Kind {
 }
 
 /// What the store keeps: a [`Plan`] or a [`Task`].
-pub trait Item: Clone + PartialEq {
-    type Id: Clone + Ord + std::borrow::Borrow<str> + std::str::FromStr + std::fmt::Display;
+pub trait Item: Clone + PartialEq + Send + Sync {
+    type Id: Clone + Ord + Sync + std::borrow::Borrow<str> + std::str::FromStr + std::fmt::Display;
     const KIND: Kind;
 
     fn id(&self) -> &Self::Id;

@@ -1,18 +1,25 @@
 //! Parsed items, each kept for as long as `stat` and the log say that it has not changed.
 
-use std::collections::BTreeMap;
+use std::borrow::Borrow;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::thread;
 
+use hub_core::dir_changes::DirChanges;
 use hub_core::files::{self, Stamp};
 use hub_core::lock::Lock;
-use hub_core::{Context, Error, Result, err};
+use hub_core::{Context, Error, Result, err, locked};
 
 use super::item_files::{Condition, ItemFiles, Stored};
 use super::log::{Log, News, Record};
 use super::snapshot::Snapshot;
 use crate::model::{Item, Kind, Plan, Task};
+
+/// From this many files on, a shelf is worth more threads, and one of the system's few change queues.
+const MANY_FILES: usize = 200;
+const MAX_THREADS: usize = 4;
 
 pub struct Cache {
     dir: PathBuf,
@@ -32,6 +39,7 @@ pub struct Shelf<T: Item> {
     entries: BTreeMap<T::Id, Entry<T>>,
     /// The directory's stamp when its names were read.
     listed: Option<Stamp>,
+    changes: Option<DirChanges>,
 }
 
 struct Entry<T> {
@@ -159,7 +167,7 @@ impl<T: Item> Shelf<T> {
     }
 
     fn read(&mut self, id: &T::Id, store_dir: &Path, log: &Log) -> Result<Option<Arc<Stored<T>>>> {
-        let name = std::borrow::Borrow::borrow(id);
+        let name = id.borrow();
         let entry = self.entries.entry(id.clone()).or_insert_with(Entry::unread);
         entry.refresh(Stamp::of(&ItemFiles::of(store_dir, T::KIND, name).item), name, store_dir, log);
         let item = entry.item.clone();
@@ -181,29 +189,64 @@ impl<T: Item> Shelf<T> {
         let path = ItemFiles::dir(store_dir, T::KIND);
         let dir = files::unless_missing(File::open(&path)).at(&path)?;
         let stamp = dir.as_ref().and_then(Stamp::of_open);
-        if stamp.is_none() || stamp != self.listed {
+        let changed = self.changed_names(&path, stamp);
+        if let Some(names) = &changed {
+            for id in names.iter().filter_map(|name| name.strip_suffix(".md")?.parse().ok()) {
+                self.entries.insert(id, Entry::unread());
+            }
+        } else if stamp.is_none() || stamp != self.listed {
             let settled = stamp.and_then(Stamp::settled);
-            for name in files::list(&path)? {
+            // Should this fail, the changes that were just taken must not be thought known.
+            for name in files::list(&path).inspect_err(|_| self.changes = None)? {
                 let new = name.strip_suffix(".md").filter(|id| !self.entries.contains_key(*id));
                 self.entries.extend(new.and_then(|id| id.parse().ok()).map(|id| (id, Entry::unread())));
             }
             self.listed = settled;
         }
-        let mut name = String::new();
-        self.entries.retain(|id, entry| {
-            let id: &str = std::borrow::Borrow::borrow(id);
-            name.clear();
-            name.extend([id, ".md"]);
-            entry.refresh(dir.as_ref().and_then(|dir| Stamp::of_entry(dir, &name)), id, store_dir, log);
-            !matches!(entry.item, Ok(None))
+
+        let mut due: Vec<_> =
+            self.entries.iter_mut().filter(|(_, entry)| changed.is_none() || entry.stamp.is_none()).collect();
+        for_each_in_parallel(&mut due, |(id, entry)| {
+            let id: &str = (*id).borrow();
+            let stamp = dir.as_ref().and_then(|dir| Stamp::of_entry(dir, &[id, ".md"].concat()));
+            entry.refresh(stamp, id, store_dir, log);
         });
+        self.entries.retain(|_, entry| !matches!(entry.item, Ok(None)));
         Ok(())
     }
+
+    /// The files that changed since the last scan, or `None` if any may have.
+    fn changed_names(&mut self, dir: &Path, stamp: Option<Stamp>) -> Option<HashSet<String>> {
+        if let Some(changes) = self.changes.as_mut().filter(|it| stamp.is_some_and(|dir| it.follows(dir))) {
+            return changes.take();
+        }
+        // Counting only what has been read leaves out the first scan, which for most commands is the only one.
+        let is_worth_following =
+            self.entries.values().filter(|entry| !entry.logged_since).count() >= MANY_FILES;
+        self.changes = is_worth_following.then(|| DirChanges::follow(dir)).flatten();
+        None
+    }
+}
+
+fn for_each_in_parallel<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
+    if items.len() < MANY_FILES {
+        return items.iter_mut().for_each(work);
+    }
+    let batches = Mutex::new(items.chunks_mut(32));
+    let next_batch = || locked(&batches).next();
+    let take_batches = || std::iter::from_fn(next_batch).flatten().for_each(&work);
+    thread::scope(|scope| {
+        for _ in 1..thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_THREADS)) {
+            // Without a helper this thread does more itself.
+            let _ = thread::Builder::new().spawn_scoped(scope, take_batches);
+        }
+        take_batches();
+    });
 }
 
 impl<T: Item> Default for Shelf<T> {
     fn default() -> Self {
-        Self { entries: BTreeMap::new(), listed: None }
+        Self { entries: BTreeMap::new(), listed: None, changes: None }
     }
 }
 

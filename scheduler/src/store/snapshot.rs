@@ -30,7 +30,7 @@ impl Snapshot {
     }
 
     pub fn task(&self, id: &TaskId) -> Option<&Stored<Task>> {
-        Some(&self.tasks[self.tasks.binary_search_by(|task| task.id.cmp(id)).ok()?])
+        Some(&self.tasks[self.place_of(id)?])
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Stored<Task>> {
@@ -46,7 +46,13 @@ impl Snapshot {
 
     /// A listed task whose file is missing is left out.
     pub fn tasks_of<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Stored<Task>> {
-        plan.tasks.iter().filter_map(|id| self.task(id))
+        // A plan's tasks are mostly numbered in a row, so the next place is tried before a search.
+        let mut next = 0;
+        plan.tasks.iter().filter_map(move |id| {
+            let is_next = self.tasks.get(next).is_some_and(|task| task.id == *id);
+            next = 1 + if is_next { next } else { self.place_of(id)? };
+            Some(&*self.tasks[next - 1])
+        })
     }
 
     pub fn is_cancelled(&self, plan: &Plan) -> bool {
@@ -119,6 +125,10 @@ impl Snapshot {
             }
         }
         None
+    }
+
+    fn place_of(&self, id: &TaskId) -> Option<usize> {
+        self.tasks.binary_search_by(|task| task.id.cmp(id)).ok()
     }
 
     fn after(&self, id: &TaskId) -> &[TaskId] {

@@ -103,3 +103,32 @@ fn a_reader_beside_a_writer_never_sees_a_half_written_item_even_across_checkpoin
     assert!(temp.path().join("ledger/checkpoint").exists());
     assert_eq!(Store::at(temp.path().to_owned()).task(&id()).unwrap().version, 1 + WRITES as u64);
 }
+
+#[test]
+fn a_large_store_shows_each_hand_edit_in_the_very_next_snapshot() {
+    let temp = tempfile::tempdir().unwrap();
+    let (store, dir) = (Store::at(temp.path().to_owned()), temp.path().join("tasks"));
+    let path = |number: u32| dir.join(format!("TK{number:04}-a.md"));
+    let write = |number: u32, title: &str| {
+        let (id, plan) = (format!("TK{number:04}-a").parse().unwrap(), "PL0001-a".parse().unwrap());
+        fs::write(path(number), Task::new(id, plan, title.into(), "Brief.").render()).unwrap();
+    };
+    let titled = |title: &str| store.snapshot().unwrap().tasks().filter(|task| task.title == title).count();
+    fs::create_dir(&dir).unwrap();
+    (1..=300).for_each(|number| write(number, "old"));
+    let ids: Vec<ItemId> = (1..=300).map(|number| format!("TK{number:04}-a").parse().unwrap()).collect();
+    store.write(|store| ids.iter().try_for_each(|id| store.adopt(id).map(drop))).unwrap();
+    (0..3).for_each(|_| assert_eq!(titled("old"), 300));
+
+    write(1, "new");
+    assert_eq!(titled("new"), 1);
+    write(301, "new");
+    assert_eq!(titled("new"), 2);
+    fs::remove_file(path(2)).unwrap();
+    assert_eq!(titled("old"), 298);
+
+    fs::rename(&dir, temp.path().join("aside")).unwrap();
+    fs::create_dir(&dir).unwrap();
+    write(3, "new");
+    assert_eq!((titled("new"), titled("old")), (1, 0));
+}

@@ -109,7 +109,8 @@ pub fn list_json(project: &Project, filter: &Filter) -> Result<Listing<Vec<u8>>>
     plans.retain(|plan| filter.all || filter.plan.is_some() || !board.snapshot.is_cancelled(plan));
     let plans: Vec<PlanView> =
         plans.into_iter().map(|plan| PlanView::of(&board, plan)).collect::<Result<_>>()?;
-    Ok(Listing { output: super::pretty(&plans)?, problems: board.snapshot.problems })
+    let size_hint = plans.iter().map(PlanView::size_hint).sum();
+    Ok(Listing { output: super::pretty(&plans, size_hint)?, problems: board.snapshot.problems })
 }
 
 impl Filter {
@@ -142,6 +143,11 @@ impl PlanView {
 
     pub(super) fn with_body(self, body: String) -> Self {
         Self { body: Some(body), ..self }
+    }
+
+    /// A little over the length of its JSON.
+    fn size_hint(&self) -> usize {
+        512 + self.tasks.iter().map(|task| task.get().len() + 8).sum::<usize>()
     }
 }
 

@@ -19,8 +19,10 @@ pub use self::show::{ItemDetail, show_json};
 pub use self::text::{list_text, show_text, summary};
 pub use crate::git::{FileChange, FileDiff};
 
-fn pretty(value: &impl Serialize) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec_pretty(value).context("cannot write JSON")?;
+/// `size_hint` spares a long text from being copied again and again as it grows.
+fn pretty(value: &impl Serialize, size_hint: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(size_hint);
+    serde_json::to_writer_pretty(&mut bytes, value).context("cannot write JSON")?;
     bytes.push(b'\n');
     Ok(bytes)
 }

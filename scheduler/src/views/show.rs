@@ -57,7 +57,7 @@ struct Related {
 }
 
 pub fn show_json(project: &Project, id: &ItemId) -> Result<Vec<u8>> {
-    super::pretty(&fields(&Board::read(project)?, id)?)
+    super::pretty(&fields(&Board::read(project)?, id)?, 0)
 }
 
 /// The item as an object with its keys in order.
