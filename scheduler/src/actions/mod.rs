@@ -33,7 +33,11 @@ pub struct Owner<'a> {
 impl Owner<'_> {
     /// Runs pending hooks, unless a scheduler holds the repository and will.
     pub fn run_hooks(&mut self) -> Result<()> {
-        if self.project.store.committed_tasks(|task| !task.pending_hooks.is_empty())?.is_empty() {
+        // Finding the pending ones means reading every task, so the quick reasons not to come first.
+        if self.project.config().is_ok_and(|config| !config.has_hooks())
+            || self.project.scheduler().is_some()
+            || self.project.store.committed_tasks(|task| !task.pending_hooks.is_empty())?.is_empty()
+        {
             return Ok(());
         }
         let Some(runner) = pass::take_runner_lock(self.project, Duration::ZERO)? else { return Ok(()) };

@@ -180,6 +180,10 @@ impl Config {
         task.review_fix_level.or_else(reviewers).unwrap_or(FixLevel::Major)
     }
 
+    pub fn has_hooks(&self) -> bool {
+        self.hooks.values().any(|lines| !lines.is_empty())
+    }
+
     pub fn hooks(&self, point: HookPoint) -> &[String] {
         self.hooks.get(&point).map_or(&[], Vec::as_slice)
     }
