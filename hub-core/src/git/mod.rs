@@ -53,7 +53,27 @@ impl Git {
         let mut args = args.into_iter().peekable();
         let verb = args.peek().map(|verb| verb.as_ref().display().to_string()).unwrap_or_default();
         let mut command = launcher.command("git".as_ref());
-        command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting])).args(args).stdin(Stdio::null());
+        command.args(overrides()).args(args);
+        Self::of(command, verb)
+    }
+
+    /// Several commands in one launch, since entering a sandbox costs more than a command does.
+    /// The first that fails ends it.
+    pub fn sequence(launcher: &dyn Launcher, commands: &[&[&str]]) -> Self {
+        // The shell gets each argument as a parameter, so none is ever read as shell text.
+        let (git, mut numbers) = (Vec::from_iter(overrides()).join(" "), 1..);
+        let lines = commands.iter().map(|args| {
+            let parameters = args.iter().zip(&mut numbers).map(|(_, number)| format!(r#" "${{{number}}}""#));
+            format!("git {git}{}", String::from_iter(parameters))
+        });
+        let mut command = launcher.shell(&Vec::from_iter(lines).join(" && "));
+        command.arg("sh").args(commands.concat());
+        let verbs = commands.iter().filter_map(|args| args.first().copied());
+        Self::of(command, Vec::from_iter(verbs).join(", "))
+    }
+
+    fn of(mut command: Command, verb: String) -> Self {
+        command.stdin(Stdio::null());
         command.envs([("LC_ALL", "C"), ("GIT_LITERAL_PATHSPECS", "1"), ("GIT_OPTIONAL_LOCKS", "0")]);
         // Nobody is there to answer: a missing credential must fail rather than wait.
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS_REQUIRE", "force")]);
@@ -142,6 +162,10 @@ impl Git {
     }
 }
 
+fn overrides() -> impl Iterator<Item = &'static str> {
+    OVERRIDES.into_iter().flat_map(|setting| ["-c", setting])
+}
+
 impl Output {
     pub fn text(&mut self) -> Result<String> {
         let (mut text, truncated) = self.head(MAX_OUTPUT)?;
@@ -165,5 +189,19 @@ impl Output {
 
     pub fn error(&self) -> Error {
         err!(Failed, "git {} {}: {}", self.verb, self.ending, text::one_line(&self.stderr))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sequence_keeps_its_arguments_as_text_and_ends_at_a_failure() {
+        let awkward = "it's \"$HOME\" `pwd`; *";
+        let echo = ["-c", &format!("a.b={awkward}"), "config", "a.b"];
+        let commands: [&[&str]; 5] = [&echo, &echo, &echo, &["no-such-verb"], &echo];
+        let mut output = Git::sequence(&std::env::temp_dir(), &commands).output().unwrap();
+        assert_eq!((output.text().unwrap(), output.ending.code()), ([awkward; 3].join("\n"), Some(1)));
     }
 }

@@ -53,8 +53,7 @@ impl Worker<'_> {
         let first_line = report.lines().map(str::trim).find(|line| !line.is_empty());
         let subject = first_line
             .map_or_else(|| format!("{}: worker changes", self.task.id), |line| text::printable(line).into());
-        clone.commit_all(&text::shorten(&subject, MAX_SUBJECT))?;
-        clone.status()
+        clone.commit_all(&text::shorten(&subject, MAX_SUBJECT))
     }
 
     /// Moves the task's branch to `head`, and returns where `head` leaves the target.

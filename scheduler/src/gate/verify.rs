@@ -43,7 +43,7 @@ impl Driver<'_> {
 
     pub fn check_branch_is_at(&self, task: &Task, commit: &CommitId) -> Result<()> {
         let branch = task.id.branch();
-        if self.repository()?.branch(&branch)?.is_none_or(|branch| branch.tip != *commit) {
+        if self.repository()?.branch_tip(&branch)?.as_ref() != Some(commit) {
             bail!(
                 Refused,
                 "{branch} moved outside this task; put it back with `git branch -f {branch} {}`",

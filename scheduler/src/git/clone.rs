@@ -19,6 +19,9 @@ use crate::layout::Place;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(3600);
 pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
+const STATUS: [&str; 6] =
+    ["status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z"];
+
 pub struct PrivateClone {
     pub policy: Policy,
     sandbox: Sandbox,
@@ -77,22 +80,7 @@ impl PrivateClone {
     }
 
     pub fn status(&self) -> Result<Status> {
-        let status =
-            ["status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z"];
-        let mut parsed = Status::default();
-        for line in fields(&self.git(status).text()?) {
-            let path = |column: usize| line.splitn(column + 1, ' ').last().unwrap_or_default().to_owned();
-            match line.split_once(' ').unwrap_or_default() {
-                ("#", header) => {
-                    parsed.head = parsed.head.or_else(|| header.strip_prefix("branch.oid ")?.parse().ok())
-                }
-                ("1", _) => parsed.dirty.push(path(8)),
-                ("u", _) => parsed.conflicted.push(path(10)),
-                _ => parsed.dirty.push(path(1)),
-            }
-        }
-        parsed.dirty.extend(parsed.conflicted.clone());
-        Ok(parsed)
+        Ok(Status::parse(&self.git(STATUS).text()?))
     }
 
     /// Merges the target in, leaving any conflict for the agent. Returns git's complaint, if it had one.
@@ -128,10 +116,11 @@ impl PrivateClone {
         self.housekeep(self.sandbox.shell(line).stdin(Stdio::null()))
     }
 
-    pub fn commit_all(&self, subject: &str) -> Result<()> {
-        self.git(["add", "--all"]).run()?;
-        let commit = self.git(["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "-m", subject]);
-        commit.by(AUTHOR.0, AUTHOR.1).run().map(drop)
+    /// Returns the status afterwards.
+    pub fn commit_all(&self, subject: &str) -> Result<Status> {
+        let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "-m", subject];
+        let sequence = Git::sequence(&self.sandbox, &[&["add", "--all"], &commit, &STATUS]);
+        Ok(Status::parse(&self.limited(sequence).by(AUTHOR.0, AUTHOR.1).text()?))
     }
 
     /// The objects of `head` that the commits in `known` do not have.
@@ -213,7 +202,11 @@ impl PrivateClone {
     }
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Git {
-        Git::new(&self.sandbox, args).timeout(Some(WRITE_TIMEOUT)).stop_on(&self.stop)
+        self.limited(Git::new(&self.sandbox, args))
+    }
+
+    fn limited(&self, git: Git) -> Git {
+        git.timeout(Some(WRITE_TIMEOUT)).stop_on(&self.stop)
     }
 
     fn housekeep(&self, command: &mut std::process::Command) -> Result<()> {
@@ -224,5 +217,24 @@ impl PrivateClone {
             bail!(Failed, "the clone's .git folder is damaged: a command on it {ending}");
         }
         Ok(())
+    }
+}
+
+impl Status {
+    fn parse(printed: &str) -> Self {
+        let mut parsed = Self::default();
+        for line in fields(printed) {
+            let path = |column: usize| line.splitn(column + 1, ' ').last().unwrap_or_default().to_owned();
+            match line.split_once(' ').unwrap_or_default() {
+                ("#", header) => {
+                    parsed.head = parsed.head.or_else(|| header.strip_prefix("branch.oid ")?.parse().ok())
+                }
+                ("1", _) => parsed.dirty.push(path(8)),
+                ("u", _) => parsed.conflicted.push(path(10)),
+                _ => parsed.dirty.push(path(1)),
+            }
+        }
+        parsed.dirty.extend(parsed.conflicted.clone());
+        parsed
     }
 }

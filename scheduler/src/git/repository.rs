@@ -1,6 +1,6 @@
 //! The owner's repository: its target branch, the tasks' branches, and the objects between them.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -107,8 +107,7 @@ impl Repository {
 
     /// The target's tip when it was last fetched or pushed.
     pub fn known_target(&self) -> Result<CommitId> {
-        let tip = self.read_ref(&self.target_ref())?.map(|branch| branch.tip);
-        tip.ok_or_else(|| {
+        self.tip_of(&self.target_ref())?.ok_or_else(|| {
             let target = self.target_name();
             err!(Setup, "`{target}` has no commit; make one, or correct `repository.main_branch` in .radian/arc/config.toml")
         })
@@ -116,6 +115,11 @@ impl Repository {
 
     pub fn branch(&self, name: &str) -> Result<Option<Branch>> {
         self.read_ref(&format!("refs/heads/{name}"))
+    }
+
+    /// Much cheaper than [`Self::branch`].
+    pub fn branch_tip(&self, name: &str) -> Result<Option<CommitId>> {
+        self.tip_of(&format!("refs/heads/{name}"))
     }
 
     pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
@@ -184,6 +188,15 @@ impl Repository {
 
     fn target_ref(&self) -> String {
         format!("refs/{}/{}", if self.remote.is_some() { "remotes" } else { "heads" }, self.target_name())
+    }
+
+    /// A ref that moved lately is a file that holds its commit. For any other kind, git is asked.
+    fn tip_of(&self, name: &str) -> Result<Option<CommitId>> {
+        let loose = fs::read_to_string(self.facts.common_dir.join(name)).ok();
+        match loose.and_then(|text| text.strip_suffix('\n')?.parse().ok()) {
+            Some(tip) => Ok(Some(tip)),
+            None => Ok(self.read_ref(name)?.map(|branch| branch.tip)),
+        }
     }
 
     fn read_ref(&self, name: &str) -> Result<Option<Branch>> {
