@@ -96,7 +96,8 @@ impl ItemFiles {
 
     /// The item as committed, or `None` if its file was deleted.
     pub fn load<T: Item>(&self, logged: Option<&Logged>) -> Result<Option<Stored<T>>> {
-        let (mut bytes, mut recorded) = (files::read(&self.item)?, self.ledger_entry());
+        // The entry is written last, so it is read first: the file is then never the older of the two.
+        let (mut recorded, mut bytes) = (self.ledger_entry(), files::read(&self.item)?);
         let mut behind_log = false;
         if let Some(logged) = logged.filter(|logged| !outruns(recorded.as_ref(), logged)) {
             behind_log = trails(recorded.as_ref(), logged);
