@@ -17,9 +17,10 @@ struct Versions {
     schema_version: u32,
 }
 
-pub fn start(world: &World) -> Server {
+/// It is sent `authorization`, so that it reads the same bytes as the hub, and ignores it.
+pub fn start(world: &World, authorization: Option<String>) -> Server {
     let (port, mut command) = (free_port(), world.command(std::env::current_exe().unwrap()));
-    Server::start(command.args([COMMAND, &port.to_string()]), port, None, "/v1/version")
+    Server::start(command.args([COMMAND, &port.to_string()]), port, authorization, "/v1/version")
 }
 
 pub fn serve(port: u16) {

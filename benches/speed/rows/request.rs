@@ -10,7 +10,8 @@ use crate::{bare_axum, peers};
 
 pub fn rows() -> Vec<Row> {
     let world = &World::new();
-    let (hub, peer, floor) = (Server::hub(world), peers::sandbox_agent(world), bare_axum::start(world));
+    let (hub, peer) = (Server::hub(world), peers::sandbox_agent(world));
+    let floor = bare_axum::start(world, hub.authorization.clone());
     let load = |server, path| sampler(move |_| cpu_per_request(world, server, path));
     let peer = peer.as_ref().and_then(|peer| load(peer, "/v1/health"));
     let [ours, floor, peer] = medians(5, [load(&hub, "/v1/version"), load(&floor, "/v1/version"), peer]);
