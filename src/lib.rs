@@ -51,7 +51,7 @@ fn run(cli: Cli) -> Result<()> {
 
 fn exit_code(kind: ErrorKind) -> u8 {
     match kind {
-        ErrorKind::Failed | ErrorKind::NotFound => 1,
+        ErrorKind::Failed | ErrorKind::NotFound | ErrorKind::Unreachable => 1,
         ErrorKind::Malformed | ErrorKind::Usage => 2,
         ErrorKind::Invalid | ErrorKind::Refused | ErrorKind::Setup => 3,
         ErrorKind::Busy => 4,

@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Setup,
     /// Another process holds the lock.
     Busy,
+    /// Another process was needed, and did not start or did not answer.
+    Unreachable,
 }
 
 impl Error {

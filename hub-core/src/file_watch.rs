@@ -11,6 +11,8 @@ use tokio::time::Instant;
 
 use crate::{Context, Result, locked};
 
+const ANY_FILE: &str = "*";
+
 /// Watches a set of files, through their directories so that a replaced file stays watched.
 /// Clones share one watch.
 #[derive(Clone, Default)]
@@ -53,6 +55,12 @@ impl FileWatch {
         }
     }
 
+    /// Watches every file in `dir`, and nothing else, from now on. Blocks.
+    pub fn watch_dir(&self, dir: &Path) {
+        // macOS reports changes under a directory's real path.
+        self.watch([dir.canonicalize().unwrap_or_else(|_| dir.to_owned()).join(ANY_FILE)].into());
+    }
+
     /// The files that may have changed: every so often all of them, however busy some are.
     pub async fn changed(&self) -> BTreeSet<PathBuf> {
         let Shared { files, changed, signal, next_rescan } = &*self.shared;
@@ -72,9 +80,11 @@ impl FileWatch {
         let on_event = move |event: notify::Result<notify::Event>| {
             let files = locked(&shared.files);
             let changed: Vec<PathBuf> = match event {
-                Ok(event) if !event.need_rescan() => {
-                    event.paths.into_iter().filter(|path| files.contains(path)).collect()
-                }
+                Ok(event) if !event.need_rescan() => event
+                    .paths
+                    .into_iter()
+                    .filter(|path| files.contains(path) || files.contains(&path.with_file_name(ANY_FILE)))
+                    .collect(),
                 _ => files.iter().cloned().collect(),
             };
             if !changed.is_empty() {

@@ -143,7 +143,7 @@ pub fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// What `stat` says of a file: enough to tell, without reading it, that it has changed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Stamp {
     inode: u64,
     size: u64,

@@ -14,6 +14,7 @@ pub mod git;
 mod home;
 pub mod http;
 pub mod hub;
+pub mod keyed_lock;
 pub mod lock;
 pub mod plugin;
 pub mod process;

@@ -5,6 +5,7 @@ use hub_core::http::{self, Response, StatusCode};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{ErrorKind, Plugin, Result, Route};
 use scheduler::views;
+use sessions::changes::{FileChange, FileDiff};
 
 use crate::target::{id, with_project};
 
@@ -17,7 +18,7 @@ impl Route for Files {
     fn endpoint(&self) -> Endpoint {
         Endpoint::get("diff", "/v1/repos/{repo}/items/{id}/diff")
             .summary("The files that the task changes")
-            .returns::<Vec<views::FileChange>>()
+            .returns::<Vec<FileChange>>()
             .also(&[StatusCode::NOT_FOUND])
     }
 
@@ -35,7 +36,7 @@ impl Route for OneFile {
     fn endpoint(&self) -> Endpoint {
         Endpoint::get("file-diff", "/v1/repos/{repo}/items/{id}/diff/{*path}")
             .summary("The unified diff of one file")
-            .returns::<views::FileDiff>()
+            .returns::<FileDiff>()
             .also(&[StatusCode::NOT_FOUND])
     }
 

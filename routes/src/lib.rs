@@ -10,6 +10,8 @@ mod openapi;
 mod owner_actions;
 mod report;
 mod repos;
+mod search;
+mod session;
 mod target;
 mod verdicts;
 mod version;

@@ -11,6 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::gate::FailReason;
+use sessions::changes::FileChange;
+
 use crate::layout::Layout;
 use crate::model::{AttemptId, Claim, Phase, PlanId, Stage, State, Task, TaskId};
 
@@ -242,6 +244,13 @@ pub struct DiffStat {
     pub added: u64,
     pub files: u64,
     pub removed: u64,
+}
+
+impl DiffStat {
+    pub fn of(files: &[FileChange]) -> Self {
+        let sum = |count: fn(&FileChange) -> u64| files.iter().map(count).sum();
+        Self { files: files.len() as u64, added: sum(|file| file.added), removed: sum(|file| file.removed) }
+    }
 }
 
 /// Why a task that should move cannot. It holds only while the task stays where it was.

@@ -2,7 +2,10 @@
 
 pub mod acp;
 pub mod agents;
+pub mod catalog;
+pub mod changes;
 pub mod control;
+pub mod hub;
 pub mod journal;
 pub mod sandbox;
 pub mod transcript;

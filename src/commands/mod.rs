@@ -5,6 +5,7 @@ mod arc;
 mod hub;
 mod sandbox;
 pub mod sandbox_enter;
+mod search;
 mod up;
 
 use hub_core::{Result, Settings};
@@ -19,6 +20,8 @@ pub enum Command {
     /// Write, run, review and merge this repository's tasks
     #[command(subcommand)]
     Arc(arc::Command),
+    /// Search the text of sessions and tasks
+    Search(search::Command),
     /// List and install coding agents
     #[command(subcommand)]
     Agent(agent::Command),
@@ -37,6 +40,7 @@ impl Command {
             Self::Up(command) => command.run(settings),
             Self::Hub(command) => command.run(settings),
             Self::Arc(command) => command.run(settings),
+            Self::Search(command) => command.run(&settings),
             Self::Agent(command) => command.run(&settings),
             Self::Sandbox(command) => command.run(&settings),
         }

@@ -2,9 +2,7 @@
 //!
 //! Each key is a file, written before the route runs and again after, so this holds across a crash.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use axum::body::{Body, to_bytes};
@@ -15,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::reply::{json_bytes, with_status};
 use crate::files::{self, Durability, Stamp};
 use crate::hub::Service;
+use crate::keyed_lock::KeyedLock;
 use crate::plugin::{Call, Loop, Pass, Plugin, Route, Scope};
-use crate::{Context, Hub, Result, bail, blocking, digest, locked};
+use crate::{Context, Hub, Result, bail, blocking, digest};
 
 /// What any write may answer because of its key alone.
 pub const REFUSALS: [StatusCode; 3] =
@@ -56,7 +55,7 @@ pub async fn handle_once(route: &'static dyn Route, call: Call) -> Result<Respon
 }
 
 async fn replay_or_run(route: &'static dyn Route, call: Call, file: PathBuf) -> Result<Response> {
-    let _turn = call.hub.service::<InFlight>().queue_for(&file).lock_owned().await;
+    let _turn = call.hub.service::<InFlight>().0.lock(file.clone()).await;
     let request =
         digest::sha256([format!("{} {}\n", call.head.method, call.head.uri).as_bytes(), &call.body].concat());
     let earlier = file.clone();
@@ -114,21 +113,11 @@ fn records_dir(hub: &Hub) -> PathBuf {
 }
 
 /// Makes a retry wait for the request that it repeats.
-struct InFlight(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
+struct InFlight(KeyedLock<PathBuf>);
 
 impl Service for InFlight {
     fn new(_: &Hub) -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl InFlight {
-    fn queue_for(&self, file: &Path) -> Arc<tokio::sync::Mutex<()>> {
-        let mut queues = locked(&self.0);
-        queues.retain(|_, queue| queue.strong_count() > 0);
-        let queue = queues.get(file).and_then(Weak::upgrade).unwrap_or_default();
-        queues.insert(file.to_owned(), Arc::downgrade(&queue));
-        queue
+        Self(KeyedLock::default())
     }
 }
 

@@ -35,6 +35,7 @@ pub fn status_of(kind: ErrorKind) -> StatusCode {
         ErrorKind::NotFound => StatusCode::NOT_FOUND,
         ErrorKind::Refused | ErrorKind::Busy | ErrorKind::Setup => StatusCode::CONFLICT,
         ErrorKind::Usage | ErrorKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::Unreachable => StatusCode::BAD_GATEWAY,
         ErrorKind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -13,10 +13,11 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+use rustix::process::{Pid, WaitId, WaitIdOptions};
 
 pub use identity::ProcessId;
 pub use own_binary::OwnBinary;
+pub use rustix::process::Signal;
 pub use slot::{Slot, Vacancy};
 pub use stop::Stop;
 

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Signal, WaitOptions};
+use rustix::process::Signal;
 
 use super::ProcessId;
 use crate::lock::{self, Lock};
@@ -47,10 +47,7 @@ impl Slot {
     pub fn wait(&self) {
         lock::wait_until_free(&self.0);
         // After a self-exec the occupant is still our child, but the thread that would reap it is gone.
-        let ended = self.last_launched().filter(|process| !self.is_occupied() && process.exists());
-        if let Some(pid) = ended.and_then(|process| process.raw()) {
-            let _ = rustix::process::waitpid(Some(pid), WaitOptions::empty());
-        }
+        self.last_launched().filter(|_| !self.is_occupied()).inspect(ProcessId::reap);
     }
 
     /// Ends the occupant, with SIGKILL if SIGTERM takes longer than `grace`. Says whether there was one.

@@ -5,8 +5,8 @@ use hub_core::{Result, bail, err, text};
 
 use super::worker::Worker;
 use super::workspace::{Anchor, Workspace};
-use crate::git::{Change, FileChange, Status, name_some};
-use crate::records::{Conflicted, Finished, Record};
+use crate::git::{Status, name_some, protected_paths};
+use crate::records::{Conflicted, DiffStat, Finished, Record};
 
 const MAX_SUBJECT: usize = 72;
 
@@ -22,12 +22,12 @@ impl Worker<'_> {
         if !finished.dirty.is_empty() {
             bail!(Refused, "the worker left uncommitted changes: {}", name_some(&finished.dirty));
         }
-        let files = Change::between(&self.repository, &base, &head).files()?;
-        FileChange::total(&files).write(&self.dir)?;
+        let files = self.repository.change(&base, &head).files()?;
+        DiffStat::of(&files).write(&self.dir)?;
         if files.is_empty() && !self.config.allows_noop(&self.task) {
             bail!(Refused, "the worker changed nothing");
         }
-        let protected = FileChange::protected(&files);
+        let protected = protected_paths(&files);
         if !protected.is_empty() {
             bail!(Refused, "the worker changed radian's own files: {}", name_some(&protected));
         }

@@ -3,7 +3,7 @@
 use hub_core::git::CommitId;
 use hub_core::{Result, bail, text};
 
-use super::{Change, Repository, fields, name_some};
+use super::{Repository, fields, name_some, protected_paths};
 use crate::config::Style;
 use crate::model::Task;
 
@@ -76,7 +76,7 @@ impl Repository {
             ),
         };
         // Delivery checked the task's own change, but with a contrived history a merge can hold more.
-        let protected = Change::between(self, target, &commit).protected_paths()?;
+        let protected = protected_paths(&self.change(target, &commit).files()?);
         if !protected.is_empty() {
             bail!(
                 Refused,

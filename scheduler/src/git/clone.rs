@@ -9,15 +9,16 @@ use std::time::Duration;
 use hub_core::files::{self, Durability};
 use hub_core::git::{CommitId, Git};
 use hub_core::process::{self, Ending, Launcher, Limits, Stop};
-use hub_core::{Context, Result, bail, digest};
+use hub_core::{Context, Result, bail};
+use sessions::changes::Change;
 use sessions::sandbox::{Backend, Policy, Sandbox};
 
-use super::{AUTHOR, Change, Repository, fields};
+use super::{AUTHOR, Repository, fields};
 use crate::layout::Place;
 
 /// Git in a clone obeys whatever was planted there, so no command is waited for without end.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(3600);
-pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
 const STATUS: [&str; 6] =
     ["status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z"];
@@ -155,35 +156,8 @@ impl PrivateClone {
         self.housekeep(append.stdin(files::scratch(&patterns)?))
     }
 
-    /// Looks at the working tree against `base`, untracked files included, without disturbing the agent.
-    pub fn with_live_change<T>(
-        &self,
-        base: &CommitId,
-        look: impl FnOnce(&Change<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let index = self.sandbox.temp_dir().join(format!("index-{}", digest::random_hex::<8>()));
-        let change = Change {
-            launcher: &self.sandbox,
-            revisions: vec![base.to_string()],
-            index: Some(index.clone().into()),
-        };
-        let seen = self
-            .housekeep(
-                self.sandbox
-                    .command("cp".as_ref())
-                    .args([Path::new("-p"), ".git/index".as_ref(), &index])
-                    .stdin(Stdio::null()),
-            )
-            .and_then(|()| {
-                self.git(["add", "--intent-to-add", "."])
-                    .env("GIT_INDEX_FILE", &index)
-                    .timeout(Some(READ_TIMEOUT))
-                    .run()
-            })
-            .and_then(|_| look(&change));
-        // Unlinking follows no link, so it is safe from outside.
-        let _ = fs::remove_file(&index);
-        seen
+    pub fn live_change(&self, base: &CommitId) -> Result<Change<'_>> {
+        Change::in_working_tree(&self.sandbox, base)
     }
 
     /// Runs a shell line, with its output in `log`.

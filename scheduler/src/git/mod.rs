@@ -5,13 +5,11 @@
 
 mod candidate;
 mod clone;
-mod diff;
 mod landing;
 mod repository;
 
 pub use candidate::Candidate;
 pub use clone::{PrivateClone, Status};
-pub use diff::{Change, FileChange, FileDiff};
 pub use landing::Landing;
 pub use repository::{GitFacts, Repository};
 
@@ -21,6 +19,13 @@ const AUTHOR: (&str, &str) = ("arc", "arc@localhost");
 /// The fields of `-z` output.
 fn fields(output: &str) -> impl Iterator<Item = &str> {
     output.split('\0').filter(|field| !field.is_empty())
+}
+
+/// The changed paths under `.radian`, through which a task could rewrite its own state or hooks.
+pub fn protected_paths(files: &[sessions::changes::FileChange]) -> Vec<String> {
+    let is_protected =
+        |path: &&String| path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(".radian"));
+    files.iter().map(|file| &file.path).filter(is_protected).cloned().collect()
 }
 
 /// Names some paths in a message, however many there are.

@@ -12,6 +12,8 @@ use hub_core::process::Stop;
 use hub_core::{Result, bail, err};
 
 use super::AUTHOR;
+use sessions::changes::Change;
+
 use crate::config::Config;
 use crate::model::TaskId;
 
@@ -164,6 +166,10 @@ impl Repository {
     /// Stores the objects of a pack from a sandbox, after checking each one and all that it links to.
     pub fn import(&self, pack: File) -> Result<()> {
         self.git(["index-pack", "--stdin", "--strict"]).stdin(pack).synced().run().map(drop)
+    }
+
+    pub fn change(&self, from: impl ToString, to: &CommitId) -> Change<'_> {
+        Change::between(&self.root, from, to)
     }
 
     /// `git log --oneline` and `git diff --stat` of a range.

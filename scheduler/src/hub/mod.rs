@@ -3,6 +3,7 @@
 mod capacity;
 mod exits;
 mod loop_log;
+mod pending_hook;
 mod schedule;
 mod status;
 mod store_watcher;

@@ -4,6 +4,7 @@ use hub_core::process::Stop;
 use hub_core::{Result, bail};
 use serde::Serialize;
 use serde_json::Value;
+use sessions::changes::{Change, FileChange, FileDiff};
 use sessions::sandbox::Backend;
 use sessions::transcript::{Entry, worker_log};
 use utoipa::ToSchema;
@@ -11,7 +12,7 @@ use utoipa::ToSchema;
 use crate::Project;
 use crate::attempt::Anchor;
 use crate::gate::{VerdictFile, VerdictResult};
-use crate::git::{Change, FileChange, FileDiff, PrivateClone};
+use crate::git::PrivateClone;
 use crate::model::{AttemptId, Phase, Stage, TaskId};
 use crate::records::CONVERSATION_FILE;
 
@@ -99,16 +100,18 @@ fn with_change<T>(
         let backend = Backend::probe(&project.settings)?;
         let clone =
             PrivateClone::open(&backend, &repository()?, layout.task_place(id), &[], &Stop::default())?;
-        return clone.with_live_change(&base, look).map(Some);
+        return look(&clone.live_change(&base)?).map(Some);
     }
     let Some((base, head)) = task.base_sha.as_ref().zip(task.head_sha.as_ref()) else { return Ok(None) };
     let repository = repository()?;
     // After a fast-forward, the first parent is only the task's last commit but one.
     let merge = task.merged_sha.as_ref().filter(|merged| *merged != head);
-    look(&merge.map_or_else(
-        || Change::between(&repository, base, head),
-        |merge| Change::of_commit(&repository, merge),
-    ))
+    look(
+        &merge.map_or_else(
+            || repository.change(base, head),
+            |merge| repository.change(format!("{merge}^"), merge),
+        ),
+    )
     .map(Some)
 }
 

@@ -4,6 +4,7 @@ mod board;
 mod evidence;
 mod listing;
 mod metrics;
+mod search;
 mod show;
 mod text;
 
@@ -15,9 +16,9 @@ pub use self::evidence::{
     Conversation, Report, StageVerdict, conversation, diff, file_diff, patch, report, verdicts,
 };
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};
+pub use self::search::search;
 pub use self::show::{ItemDetail, show_json};
 pub use self::text::{list_text, show_text, summary};
-pub use crate::git::{FileChange, FileDiff};
 
 /// `size_hint` spares a long text from being copied again and again as it grows.
 fn pretty(value: &impl Serialize, size_hint: usize) -> Result<Vec<u8>> {

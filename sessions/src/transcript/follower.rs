@@ -42,10 +42,15 @@ pub struct Block {
     pub entries: Vec<Entry>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(tag = "op", rename_all = "lowercase")]
+#[schema(as = TranscriptChange)]
 pub enum Change {
     /// Drop every block. The new ones are read from this mark.
-    Reset(Mark),
+    Reset {
+        #[serde(skip)]
+        start: Mark,
+    },
     /// A new block, or one to put in place of the one with its index.
     Put(Block),
     /// More text for the one entry of the block at `index`.
@@ -85,6 +90,15 @@ impl Follower {
             }
         }
         Ok(true)
+    }
+
+    /// Like [`Self::read_to`], but forgets the changes on the way.
+    pub fn skip_to(&mut self, offset: u64) -> Result<()> {
+        while self.offset() < offset && self.read_line(|_| {})? {
+            self.changes.clear();
+        }
+        self.touched.clear();
+        Ok(())
     }
 
     /// Reads one line if there is one, showing it to `inspect`.
@@ -146,7 +160,7 @@ impl Follower {
         let Some((position, fold)) = self.staged.take() else { return };
         self.mark = Mark { position, blocks: 0, entries: 0, is_turn_open: fold.is_turn_open() };
         self.touched = (0..fold.block_count()).map(|index| (index, None)).collect();
-        (self.changes, self.fold) = (vec![Change::Reset(self.mark.clone())], fold);
+        (self.changes, self.fold) = (vec![Change::Reset { start: self.mark.clone() }], fold);
     }
 
     fn seal(&mut self) {
@@ -178,7 +192,7 @@ impl Change {
     pub fn apply_to(self, blocks: &mut Vec<Block>, first: u64) {
         let place = |index: u64| index.checked_sub(first).map(|place| place as usize);
         match self {
-            Self::Reset(_) => blocks.clear(),
+            Self::Reset { .. } => blocks.clear(),
             Self::Put(block) => match place(block.index) {
                 Some(place) if place < blocks.len() => blocks[place] = block,
                 Some(_) => blocks.push(block),

@@ -1,0 +1,170 @@
+//! What is known of every journal without reading it again: its summary, and places to start reading.
+//!
+//! It is kept in `index.db`, a throwaway cache that each use first brings up to date with the journals.
+
+mod database;
+mod indexing;
+mod search;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use hub_core::files::{self, Stamp};
+use hub_core::{Context, Result, bail, err, lock, locked};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use self::database::Database;
+pub use self::indexing::Summary;
+use self::indexing::{Indexed, MarkAt};
+pub use self::search::{Document, Hit, Name, SearchIndex};
+use crate::journal::{SessionId, SessionsDir, canonical};
+use crate::transcript::{Block, Follower};
+
+/// How much of a journal is folded before the changes are looked at, which bounds memory.
+pub(crate) const STEP_BYTES: u64 = 256 << 10;
+
+pub struct Catalog {
+    dir: SessionsDir,
+    state: Mutex<State>,
+}
+
+struct State {
+    database: Database,
+    known: HashMap<SessionId, Arc<Indexed>>,
+}
+
+/// A stretch of a transcript.
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = TranscriptPage)]
+pub struct Page {
+    pub blocks: Vec<Block>,
+    /// How many blocks the whole transcript has.
+    pub total: u64,
+    /// The point in the journal that the page shows. A stream from it has all that came later.
+    pub cursor: u64,
+}
+
+impl Catalog {
+    pub fn new(dir: SessionsDir) -> Self {
+        let database = Database::at(dir.path().join("index.db"), indexing::SCHEMA);
+        Self { dir, state: Mutex::new(State { database, known: HashMap::new() }) }
+    }
+
+    pub fn dir(&self) -> &SessionsDir {
+        &self.dir
+    }
+
+    /// The sessions that were created in `workspace`, the most recently active first.
+    pub fn sessions_in(&self, workspace: &Path) -> Result<Vec<Arc<Summary>>> {
+        let Some(dir) = files::unless_missing(File::open(self.dir.path())).at(self.dir.path())? else {
+            return Ok(Vec::new());
+        };
+        let stamped =
+            |name: String| Some((name.strip_suffix(".jsonl")?.parse().ok()?, Stamp::of_entry(&dir, &name)?));
+        let journals: Vec<(SessionId, Stamp)> =
+            files::list(self.dir.path())?.into_iter().filter_map(stamped).collect();
+
+        let mut state = locked(&self.state);
+        self.refresh(&mut state, &journals)?;
+        if state.known.len() > journals.len() {
+            let present: std::collections::HashSet<_> = journals.iter().map(|(id, _)| id).collect();
+            let deleted: Vec<SessionId> =
+                state.known.extract_if(|id, _| !present.contains(id)).map(|(id, _)| id).collect();
+            state
+                .database
+                .write(|database| deleted.iter().try_for_each(|id| indexing::forget(database, id)))?;
+        }
+
+        let (workspace, mut spellings) = (canonical(workspace), HashMap::<&PathBuf, bool>::new());
+        let summaries = state.known.values().filter_map(|indexed| indexed.summary.as_ref());
+        let mut summaries: Vec<Arc<Summary>> = summaries
+            .filter(|summary| {
+                *spellings
+                    .entry(&summary.workspace)
+                    .or_insert_with(|| canonical(&summary.workspace) == workspace)
+            })
+            .cloned()
+            .collect();
+        summaries.sort_unstable_by(|one, other| {
+            (&other.last_activity, &one.id).cmp(&(&one.last_activity, &other.id))
+        });
+        Ok(summaries)
+    }
+
+    pub fn summary(&self, id: &SessionId) -> Result<Option<Arc<Summary>>> {
+        Ok(self.indexed(id)?.summary.clone())
+    }
+
+    /// The `limit` blocks before the index `before`, or the last ones.
+    pub fn page(&self, id: &SessionId, before: Option<u64>, limit: u64) -> Result<Page> {
+        let journal = self.dir.journal(id);
+        let (is_live, indexed) = (lock::is_held(&journal), self.indexed(id)?);
+        let end = before.filter(|&before| before < indexed.blocks);
+        let first = end.unwrap_or(indexed.blocks).saturating_sub(limit);
+        let (mut follower, mut blocks) = (self.follower_from(id, MarkAt::Block(first))?, Vec::new());
+        let has_enough = |follower: &Follower| end.is_some_and(|end| follower.mark().blocks >= end);
+        while follower.offset() < indexed.read_to && !has_enough(&follower) && follower.read_line(|_| {})? {}
+        if !is_live {
+            follower.abandon_open_work();
+        }
+        follower.take_changes().into_iter().for_each(|change| change.apply_to(&mut blocks, first));
+        blocks.retain(|block| end.is_none_or(|end| block.index < end));
+        Ok(Page { blocks, total: indexed.blocks.max(follower.block_count()), cursor: indexed.read_to })
+    }
+
+    /// A follower that has read up to `cursor`, or to the end, and has no change to tell yet.
+    pub fn follower_at(&self, id: &SessionId, cursor: Option<u64>) -> Result<Follower> {
+        let cursor = cursor.unwrap_or(self.indexed(id)?.read_to);
+        let mut follower = self.follower_from(id, MarkAt::Offset(cursor))?;
+        follower.skip_to(cursor)?;
+        if follower.offset() != cursor {
+            bail!(
+                Refused,
+                "{cursor} is not a cursor of session \"{id}\"; read its transcript again for a new one"
+            );
+        }
+        Ok(follower)
+    }
+
+    fn follower_from(&self, id: &SessionId, at: MarkAt) -> Result<Follower> {
+        let mark = locked(&self.state).database.read(|database| indexing::nearest_mark(database, id, at))?;
+        Follower::open(&self.dir.journal(id), mark)
+    }
+
+    fn indexed(&self, id: &SessionId) -> Result<Arc<Indexed>> {
+        let gone = || err!(NotFound, "the journal of session \"{id}\" was deleted");
+        let stamp = Stamp::of(&self.dir.find(id)?).ok_or_else(gone)?;
+        let mut state = locked(&self.state);
+        self.refresh(&mut state, &[(id.clone(), stamp)])?;
+        let indexed = state.known.get(id).ok_or_else(gone)?;
+        indexed
+            .problem
+            .as_ref()
+            .map_or_else(|| Ok(Arc::clone(indexed)), |problem| Err(err!(Failed, "{problem}")))
+    }
+
+    fn refresh(&self, state: &mut State, journals: &[(SessionId, Stamp)]) -> Result<()> {
+        let State { database, known } = state;
+        let is_stale = |(id, stamp): &&(SessionId, Stamp)| {
+            known.get(id).is_none_or(|indexed| !indexed.is_current(*stamp))
+        };
+        let stale: Vec<_> = journals.iter().filter(is_stale).collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        let refreshed: Vec<(SessionId, Arc<Indexed>)> = database.write(|database| {
+            let refresh = |(id, stamp): &&(SessionId, Stamp)| {
+                indexing::refresh(database, &self.dir.journal(id), id, *stamp)
+            };
+            stale.iter().map(|journal| Ok((journal.0.clone(), Arc::new(refresh(journal)?)))).collect()
+        })?;
+        known.extend(refreshed);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,125 @@
+//! What an agent changed, file by file.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use hub_core::git::Git;
+use hub_core::process::{self, Launcher, Limits};
+use hub_core::{Context, Result, bail, digest};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::sandbox::Sandbox;
+
+const MAX_DIFF_BYTES: u64 = 256 << 10;
+/// Git in a sandbox obeys whatever was planted there, so it is not waited for without end.
+const TIMEOUT: Duration = Duration::from_secs(60);
+const AS_PATCH: [&str; 2] = ["--src-prefix=a/", "--dst-prefix=b/"];
+
+/// Two states to compare, and where git can compare them.
+pub struct Change<'a> {
+    launcher: &'a dyn Launcher,
+    revisions: Vec<String>,
+    /// A copy of the index, which knows of untracked files too.
+    index: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FileChange {
+    pub path: String,
+    /// Both are 0 for a binary file.
+    pub added: u64,
+    pub removed: u64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FileDiff {
+    pub path: String,
+    /// Whether `text` was cut at 256 KiB.
+    pub truncated: bool,
+    pub text: String,
+}
+
+impl<'a> Change<'a> {
+    pub fn between(launcher: &'a dyn Launcher, from: impl ToString, to: impl ToString) -> Self {
+        Self { launcher, revisions: vec![from.to_string(), to.to_string()], index: None }
+    }
+
+    /// The sandbox's working tree against `base`, untracked files included. Whoever works there is not disturbed.
+    pub fn in_working_tree(sandbox: &'a Sandbox, base: impl ToString) -> Result<Self> {
+        let index = sandbox.temp_dir().join(format!("index-{}", digest::random_hex::<8>()));
+        let change =
+            Self { launcher: sandbox, revisions: vec![base.to_string()], index: Some(index.clone()) };
+        let original = change.git(["rev-parse", "--git-path", "index"]).text()?;
+        // From inside, as the original may be a link to anywhere. A new repository has none to copy.
+        let mut copy = sandbox.command("cp".as_ref());
+        copy.args(["-p", "--", &original])
+            .arg(&index)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        process::run(&mut copy, &Limits { timeout: Some(TIMEOUT), ..Limits::default() })
+            .context("cannot enter the sandbox")?;
+        change.git(["add", "--intent-to-add", "."]).env("GIT_INDEX_FILE", &index).run()?;
+        Ok(change)
+    }
+
+    /// What is not committed yet in the sandbox's working tree.
+    pub fn uncommitted(sandbox: &'a Sandbox) -> Result<Self> {
+        let head = Git::new(sandbox, ["rev-parse", "--quiet", "--verify", "HEAD"])
+            .timeout(Some(TIMEOUT))
+            .answer()?;
+        let empty_tree =
+            || Git::new(sandbox, ["hash-object", "-t", "tree", "--stdin"]).timeout(Some(TIMEOUT)).text();
+        Self::in_working_tree(sandbox, head.map_or_else(empty_tree, Ok)?)
+    }
+
+    pub fn files(&self) -> Result<Vec<FileChange>> {
+        let parse = |line: &str| {
+            let mut columns = line.splitn(3, '\t');
+            let mut count = || columns.next().map(|count| count.parse().unwrap_or(0));
+            Some(FileChange { added: count()?, removed: count()?, path: columns.next()?.to_owned() })
+        };
+        Ok(self.diff(["--numstat", "-z"]).text()?.split('\0').filter_map(parse).collect())
+    }
+
+    pub fn file(&self, path: &str) -> Result<FileDiff> {
+        if !self.files()?.iter().any(|file| file.path == path) {
+            bail!(NotFound, "`{path}` is not among the changed files");
+        }
+        let (text, truncated) = self.diff(AS_PATCH).args([path]).run()?.head(MAX_DIFF_BYTES)?;
+        if text.is_empty() {
+            bail!(NotFound, "git has no diff for `{path}`");
+        }
+        Ok(FileDiff { path: path.to_owned(), truncated, text })
+    }
+
+    pub fn patch(&self) -> Result<String> {
+        self.diff(AS_PATCH).text()
+    }
+
+    fn diff(&self, options: [&str; 2]) -> Git {
+        let plain = [
+            "diff",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+        ];
+        let git = self.git(plain).args(options).args(&self.revisions).args(["--"]);
+        self.index.iter().fold(git, |git, index| git.env("GIT_INDEX_FILE", index))
+    }
+
+    fn git<const N: usize>(&self, args: [&str; N]) -> Git {
+        Git::new(self.launcher, args).timeout(Some(TIMEOUT))
+    }
+}
+
+impl Drop for Change<'_> {
+    fn drop(&mut self) {
+        // Unlinking follows no link, so it is safe from outside.
+        let _ = self.index.as_ref().map(std::fs::remove_file);
+    }
+}
