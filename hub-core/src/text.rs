@@ -28,10 +28,10 @@ pub fn shorten(text: &str, max_chars: usize) -> Cow<'_, str> {
     Cow::Owned(text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect())
 }
 
-/// Drops what editors add to a text file: a byte-order mark, and carriage returns before line feeds.
+/// Undoes what editors differ in: drops a byte-order mark, and ends each line with a line feed alone.
 pub fn normalize(text: &str) -> Cow<'_, str> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    if text.contains("\r\n") { Cow::Owned(text.replace("\r\n", "\n")) } else { Cow::Borrowed(text) }
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// The line, from 1, on which the byte at `offset` stands.

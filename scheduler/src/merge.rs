@@ -10,6 +10,7 @@ use crate::config::{Method, Style};
 use crate::driver::{Driver, Step};
 use crate::gate::{Approver, GateKind, Job, Verdict, VerdictFile, head_of};
 use crate::git::Landing;
+use crate::layout::Layout;
 use crate::model::{Phase, Stage, Task, Trigger};
 use crate::records::{FailedAction, REJECT_FILE};
 
@@ -86,12 +87,6 @@ impl Driver<'_> {
         Ok(landed)
     }
 
-    /// Whether it was a pass that approved the task, and not its owner.
-    pub fn was_approved_automatically(&self, task: &Task) -> bool {
-        let approval = VerdictFile::of(&self.project.layout, &task.current_attempt(), Stage::Human);
-        approval.is_none_or(|file| file.verdict.approver == Some(Approver::Auto))
-    }
-
     fn record_landing(&mut self, task: &Task, candidate: CommitId) -> Result<Step> {
         let line = format!("{} done.merged ({candidate})", task.id);
         self.project.update(task, |task| {
@@ -134,4 +129,10 @@ impl Driver<'_> {
             }
         }
     }
+}
+
+/// Whether it was a pass that approved the task, and not its owner.
+pub fn was_approved_automatically(layout: &Layout, task: &Task) -> bool {
+    let approval = VerdictFile::of(layout, &task.current_attempt(), Stage::Human);
+    approval.is_none_or(|file| file.verdict.approver == Some(Approver::Auto))
 }

@@ -10,6 +10,7 @@ use hub_core::{Error, Result, err};
 use crate::attempt::Occupancy;
 use crate::driver::{Driver, Step};
 use crate::gate::Approver;
+use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, Plan, State, Task, TaskId, Trigger};
 use crate::store::Snapshot;
 use crate::{Project, Report, views};
@@ -136,7 +137,7 @@ impl Pass<'_, '_> {
             }),
             Phase::AwaitingHuman => Ok(false),
             // What the owner approved goes on, even in a paused plan.
-            _ if !is_automatic && self.driver.was_approved_automatically(task) => Ok(false),
+            _ if !is_automatic && was_approved_automatically(&self.driver.project.layout, task) => Ok(false),
             _ => self.take(task, |driver| driver.advance(&task.id)),
         }
     }

@@ -5,6 +5,7 @@ use hub_core::{Result, bail};
 use super::Owner;
 use crate::driver::Driver;
 use crate::gate::{Verdict, VerdictFile, conflict_line, head_of, went_back};
+use crate::merge::was_approved_automatically;
 use crate::model::{Phase, Stage, Task, TaskId, Trigger};
 use crate::records::{Failure, Record};
 
@@ -44,7 +45,7 @@ fn is_merging(task: &Task) -> bool {
 /// Makes a merge that has begun the owner's own, which goes on even in a paused plan.
 fn resume(driver: &Driver<'_>, task: &Task) -> Result<()> {
     driver.forgive_gate(task)?;
-    if !driver.was_approved_automatically(task) {
+    if !was_approved_automatically(&driver.project.layout, task) {
         return Ok(());
     }
     let dir = driver.project.layout.attempt(&task.current_attempt());

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use hub_core::toml_file::{Bounded, TomlFile};
-use hub_core::{Result, digest, err, files};
+use hub_core::{Result, bail, digest, err, files};
 use serde::Deserialize;
 use sessions::agents::AgentName;
 
@@ -132,6 +132,10 @@ pub enum Method {
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let text = files::read_text(path)?.ok_or_else(crate::project::not_set_up)?;
+        if text.is_empty() {
+            // So it is while an editor saves it, and the defaults would let tasks land unchecked.
+            bail!(Failed, "{}:1: the file is empty; delete it and run `radian arc init`", path.display());
+        }
         let file = TomlFile::new(path, &text);
         let mut config: Self = file.parse()?;
         config.warnings = checks::check(&config, &file)?;

@@ -20,10 +20,12 @@ impl Repository {
         if self.contains(base, candidate)? {
             return Ok(Landing::Landed);
         }
+        let lock = self.lock_target()?;
         let moved = match &self.remote {
             Some(remote) => self.push(remote, candidate, base),
             None => self.advance_local_branch(candidate, base),
         };
+        drop(lock);
         // Whatever git said, the target itself is the proof. A successful push has updated our copy of it.
         if moved.is_ok() && self.known_target().as_ref() == Ok(candidate) {
             return Ok(Landing::Landed);

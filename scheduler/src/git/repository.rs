@@ -89,8 +89,7 @@ impl Repository {
     /// The target's tip now, asking the remote if there is one.
     pub fn fetch_target(&self, stop: &Stop) -> Result<CommitId> {
         if let Some(remote) = &self.remote {
-            let lock = Lock::take(&self.facts.common_dir.join("radian-arc-fetch.lock"), self.remote_timeout)?;
-            let _lock = lock.ok_or_else(|| err!(Busy, "another fetch from `{remote}` is taking too long"))?;
+            let _lock = self.lock_target()?;
             let refspec = format!("+refs/heads/{}:{}", self.target_branch, self.target_ref());
             let fetch = [
                 "fetch",
@@ -180,6 +179,13 @@ impl Repository {
             .git(["diff", "--no-ext-diff", "--stat", "--stat-count=100", base.as_str(), head.as_str()])
             .text()?;
         Ok(format!("{log}\n\n{stat}"))
+    }
+
+    /// One fetch or landing at a time. A fetch fails if a push moves its ref meanwhile, and two
+    /// fast-forwards of one checkout mix their files.
+    pub(super) fn lock_target(&self) -> Result<Lock> {
+        let lock = Lock::take(&self.facts.common_dir.join("radian-arc-fetch.lock"), self.remote_timeout)?;
+        lock.ok_or_else(|| err!(Setup, "another command is taking too long with {}", self.target_name()))
     }
 
     pub(super) fn commit(&self, tree: &str, parents: &[&CommitId], message: &str) -> Result<CommitId> {

@@ -56,6 +56,7 @@ impl Slug {
     /// The first few words of `text`, or `fallback` if it has none that a slug can hold.
     pub fn from_words(text: &str, fallback: &str) -> Result<Self> {
         const MAX_WORDS: usize = 5;
+        let text = deunicode::deunicode_with_tofu(text, " ");
         let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut slug = words.take(MAX_WORDS).collect::<Vec<_>>().join("-").to_ascii_lowercase();
         slug.truncate(MAX_SLUG);
@@ -170,6 +171,7 @@ mod tests {
     fn any_brief_gives_a_slug() {
         let slug = |text| Slug::from_words(text, "task").unwrap().to_string();
         assert_eq!(slug("Fix the `--json` flag, then add tests"), "fix-the-json-flag-then");
-        assert_eq!(slug("修复"), "task");
+        assert_eq!(slug("Größe ändern"), "grosse-andern");
+        assert_eq!(slug("?!"), "task");
     }
 }

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::Project;
 use crate::attempt::Occupancy;
 use crate::config::Config;
+use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, Plan, PlanStatus, State, Task};
 use crate::records::{Held, Paused, Record};
 use crate::rework::Setback;
@@ -117,6 +118,12 @@ impl<'a> Board<'a> {
             Phase::PausedBudget => format!("over its budget; waiting for `radian arc reset-budget {id}`"),
             Phase::Proposed => format!("waiting for `radian arc confirm {id}`"),
             Phase::Starting | Phase::Running | Phase::Reconciling => "waiting for its worker".into(),
+            Phase::Integrating | Phase::ReadyToMerge
+                if plan.plan.auto() != Auto::Merge
+                    && was_approved_automatically(&self.project.layout, task) =>
+            {
+                format!("waiting for `radian arc merge {id}`, as its plan no longer merges by itself")
+            }
             Phase::Verifying | Phase::Integrating => "waiting for its checks".into(),
             Phase::ReadyToMerge => "waiting to land".into(),
             Phase::ReworkPending => format!("waiting for `radian arc rework {id}`"),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
+use hub_core::files::{self, Durability};
 use tempfile::TempDir;
 use toml::{Table, Value};
 
@@ -110,7 +111,8 @@ impl World {
     pub fn merge_toml(&self, path: impl AsRef<Path>, toml: &str) {
         let mut table = fs::read_to_string(self.path(&path)).unwrap_or_default().parse().unwrap();
         merge(&mut table, toml.parse().unwrap());
-        self.write(path, table.to_string());
+        // In one step, as a hub or a worker may be reading it.
+        files::write(&self.path(path), table.to_string(), Durability::Unsynced).unwrap();
     }
 
     /// Any program, with this world's environment, in its root.

@@ -126,7 +126,7 @@ fn do_takes_its_title_and_slug_from_the_brief() {
     let world = world();
     let repo = Repo::new(&world);
     let queued = repo
-        .arc_with_input(&["do", "-", "--priority", "P2"], "\u{feff}# Fix `--json`: \x1b[2J\r\n\r\nSoon.\r\n");
+        .arc_with_input(&["do", "-", "--priority", "P2"], "\u{feff}# Fix `--json`: \x1b[2J\r\n\rSoon.\r\n");
     assert_has(&queued.stderr, "No hub schedules this repository");
     assert_eq!(queued.ok(), "TK0001-fix-json-2j");
     assert_eq!(repo.text("TK0001-fix-json-2j", "body"), "# Fix `--json`: \x1b[2J\n\nSoon.\n");

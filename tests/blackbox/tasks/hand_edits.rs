@@ -121,6 +121,7 @@ fn a_broken_configuration_is_named_with_its_line_and_key() {
         ("[flows.a]\nagent = 'x'\nacp = ['y']", "1: flows.a: give only one of"),
         ("[hooks]\nafter_lunch = []", "2: hooks: unknown variant `after_lunch`"),
         ("\n\n[limits", "3: "),
+        ("", "1: the file is empty"),
     ] {
         repo.write(".radian/arc/config.toml", text);
         assert_has(repo.arc(&["list"]).fails(1), &format!(".radian/arc/config.toml:{problem}"));

@@ -39,6 +39,16 @@ fn a_task_waits_for_edits_that_are_in_its_way_and_names_them() {
 }
 
 #[test]
+fn merges_at_the_same_moment_all_land_and_leave_the_checkout_clean() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let tasks = ["x", "y", "z"].map(|name| repo.verified(name, &format!("RUN: touch {name}")));
+    std::thread::scope(|scope| tasks.iter().for_each(|task| drop(scope.spawn(|| repo.merge(task)))));
+    assert_eq!(repo.git(&["ls-tree", "--name-only", "main", "x", "y", "z"]), "x\ny\nz");
+    assert_eq!(repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
 fn a_target_that_is_not_checked_out_moves_alone() {
     let world = world();
     let repo = Repo::new(&world);
@@ -146,4 +156,18 @@ fn a_reworked_task_does_not_bring_a_dropped_commit_back_either() {
     repo.merge(&task);
     assert_eq!(repo.git(&["log", "--format=%s", "--full-history", "--", "dropped.txt"]), "");
     assert_eq!([repo.read("new.txt"), repo.read("copy.txt")], ["new\n", "moved\n"]);
+}
+
+#[test]
+fn a_conflict_with_an_amended_first_commit_is_resolved_like_any_other() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let task = repo.verified("one", "RUN: grep -q '^<<<' a.txt && echo both > a.txt || echo agent > a.txt");
+    repo.write("a.txt", "owner\n");
+    repo.git(&["commit", "--quiet", "--all", "--amend", "--message", "Amended"]);
+    assert_has(repo.arc(&["merge", &task]).ok(), "conflict with main");
+    repo.start(&task);
+    repo.merge(&task);
+    assert_eq!(repo.git(&["log", "--format=%s"]), format!("one ({task})\nAmended"));
+    assert_eq!(repo.read("a.txt"), "both\n");
 }

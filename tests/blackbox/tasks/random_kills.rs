@@ -13,6 +13,8 @@ const KILLS: usize = 24;
 #[test]
 fn the_promises_hold_whatever_is_killed() {
     let world = world();
+    // A git command of a killed hub may trip the next hub's, which then takes an interval to try again.
+    world.configure("hub.interval_secs = 5");
     let repo = Repo::new(&world);
     let remote = repo.add_remote();
     world.git(&remote, &["config", "core.logAllRefUpdates", "true"]);

@@ -1,6 +1,6 @@
 //! Sending work back: rejects, failed checks and conflicts, and the limits on each.
 
-use super::{ADD_FILE, Repo, assert_has, world};
+use super::{ADD_FILE, Latch, Repo, assert_has, world};
 
 #[test]
 fn a_reject_note_waits_in_a_paused_plan_and_becomes_the_brief_in_a_running_one() {
@@ -36,6 +36,23 @@ fn rework_by_hand_passes_on_the_failure_and_the_note() {
     assert_has(repo.start(&task), "-2 verify -> review.awaiting_human");
     assert_has(repo.arc(&["rework", &task]).fails(2), "pass --note");
     assert_eq!(repo.show(&task)["auto_rework"], 0);
+}
+
+#[test]
+fn rework_ends_a_gate_that_is_running() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "check"));
+    repo.check_with(&[&latch.line()]);
+    let (task, mut hub) = (repo.queue("one", ADD_FILE, "merge"), world.hub());
+    let check = latch.reached();
+    repo.check_with(&["test -e mended || sleep 600"]);
+    assert_eq!(
+        repo.arc(&["rework", &task, "--note", "RUN: touch mended"]).ok(),
+        format!("{task} todo.ready")
+    );
+    check.assert_killed();
+    hub.stdout.wait_for("done.merged");
+    assert_eq!(repo.show(&task)["attempt"], 2);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{ADD_FILE, Repo, assert_has, world};
+use super::{ADD_FILE, Latch, Repo, assert_has, world};
 
 /// The tasks that a pass starts. Their agents wait until they are cancelled.
 fn started(repo: &Repo<'_>) -> Vec<String> {
@@ -107,4 +107,21 @@ fn dead_ends_and_cycles_are_shown() {
     let said = repo.arc(&["confirm", &plan]).ok();
     assert_has(&said, &format!("never runs: {c} waits on {a}"));
     assert_has(&said, &format!("cycle: {a} -> {b} -> {a}"));
+}
+
+#[test]
+fn a_pause_holds_an_automatic_merge_until_the_owner_makes_it_their_own() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "key"));
+    repo.configure(&format!("integration.key_commands = [{:?}]", latch.line()));
+    let (main, task) = (repo.main(), repo.verified("one", ADD_FILE));
+    repo.arc(&["auto", "PL0001-one", "merge"]).ok();
+    assert_has(repo.pass(), &format!("{task} approved -> review.integrating ({task}-1)"));
+    let check = latch.reached();
+    repo.arc(&["pause", "PL0001-one"]).ok();
+    check.release();
+
+    assert_has(repo.settle(&task), &format!("review.integrating: waiting for `radian arc merge {task}`"));
+    assert_eq!(repo.main(), main);
+    assert_eq!(repo.merge(&task), repo.main());
 }
