@@ -19,6 +19,9 @@ pub enum Command {
         /// Add this agent's program, variables, settings and login
         #[arg(long, value_name = "NAME")]
         agent: Option<AgentName>,
+        /// Protect the folder as a session does your checkout
+        #[arg(long)]
+        session: bool,
         program: OsString,
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
@@ -28,12 +31,15 @@ pub enum Command {
 impl Command {
     pub fn run(self, settings: &Settings) -> Result<()> {
         let backend = Backend::probe(settings)?;
-        let Self::Run { agent, program, arguments } = self else {
+        let Self::Run { agent, session, program, arguments } = self else {
             terminal::say(backend);
             return Ok(());
         };
         let folder = env::current_dir().context("cannot find the current folder")?;
-        let mut policy = Policy::for_trial(settings.home(), folder);
+        let mut policy = match session {
+            true => Policy::for_checkout(settings, &folder, &"trial".parse()?)?,
+            false => Policy::for_trial(settings.home(), folder),
+        };
         if let Some(name) = &agent {
             policy = Agent::find(settings, Some(name))?.policy(settings, policy)?;
         }

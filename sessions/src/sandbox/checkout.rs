@@ -9,13 +9,19 @@ use std::path::{Path, PathBuf};
 use hub_core::git::Git;
 use hub_core::{Context, Result, Settings, bail, digest, files};
 
-use super::guard::Guard;
+use super::guard::{Exclusion, Guard, Placeholder};
 use super::{Policy, config};
 use crate::journal::{SessionId, SessionsDir, canonical};
 
 /// Radian's store, and what each agent reads its hooks, MCP servers and permissions from.
-const SETTINGS: [&str; 8] =
-    [".radian", ".claude", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"];
+const SETTINGS_FOLDERS: [&str; 5] = [".radian", ".claude", ".codex", ".gemini", ".opencode"];
+
+/// Each with contents that mean the same as no file.
+const SETTINGS_FILES: [(&str, &str); 3] =
+    [(".mcp.json", "{\"mcpServers\": {}}\n"), ("opencode.json", ""), ("opencode.jsonc", "")];
+
+/// OpenCode does not start unless it finds its ignore file, or can write it.
+const OPENCODE_IGNORES: &str = "node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n";
 
 /// How far submodules, and the folders in their names, are followed.
 const MAX_DEPTH: usize = 16;
@@ -47,7 +53,9 @@ impl Policy {
             files::create_private_dir(journals.path())?;
         }
 
-        policy.guards.extend(SETTINGS.map(|name| Guard::folder(workspace.join(name))));
+        policy.guards.extend(SETTINGS_FOLDERS.map(|name| Guard::folder(workspace.join(name))));
+        policy.guards.extend(SETTINGS_FILES.map(|(name, empty)| Guard::file(workspace.join(name), empty)));
+        policy.guards.push(Guard::file(workspace.join(".opencode/.gitignore"), OPENCODE_IGNORES));
         let repository = Repository::around(&workspace);
         if repository.as_ref().is_none_or(|repository| repository.root != workspace) {
             policy.guards.push(Guard::folder(workspace.join(".git")));
@@ -90,12 +98,26 @@ impl Repository {
         let borrowed = borrowed.lines().map(|line| objects.join(line)).filter(|dir| dir.ends_with("objects"));
         policy = borrowed.filter(|dir| *dir != objects).fold(policy, Policy::readable);
         self.guard(&mut policy.guards, MAX_DEPTH)?;
+        for Guard { path, placeholder } in &mut policy.guards {
+            if let Some(Placeholder::File { exclusion, .. }) = placeholder {
+                *exclusion = self.exclusion_of(path);
+            }
+        }
         Ok(policy.writable(&self.common_dir).writable(&self.git_dir))
+    }
+
+    fn exclusion_of(&self, path: &Path) -> Option<Exclusion> {
+        let path = canonical(path.parent()?).join(path.file_name()?);
+        let relative =
+            path.strip_prefix(&self.root).ok().filter(|it| it.iter().all(|name| name != ".git"))?;
+        let escaped = |c: char| "*?[\\ ".contains(c).then_some('\\').into_iter().chain([c]);
+        let pattern = "/".chars().chain(relative.to_str()?.chars().flat_map(escaped)).collect();
+        Some(Exclusion { git_dir: self.common_dir.clone(), pattern })
     }
 
     fn guard(&self, guards: &mut Vec<Guard>, depth: usize) -> Result<()> {
         if self.root.join(".git") != self.git_dir {
-            guards.push(Guard::folder(self.root.join(".git")));
+            guards.push(Guard::while_there(self.root.join(".git")));
         }
         guard_git_dirs(&self.common_dir, guards, MAX_DEPTH)?;
         if self.git_dir != self.common_dir {
@@ -116,7 +138,7 @@ impl Repository {
             match Self::around(&folder).filter(|submodule| submodule.root == folder) {
                 Some(submodule) => submodule.guard(guards, depth - 1)?,
                 // Git takes an empty `.git` here for damage, so the whole folder is guarded.
-                None if files::list(&folder)?.is_empty() => guards.push(Guard::folder(folder)),
+                None if files::list(&folder)?.is_empty() => guards.push(Guard::while_there(folder)),
                 None => {}
             }
         }
@@ -171,7 +193,7 @@ fn guard_git_dirs(dir: &Path, guards: &mut Vec<Guard>, depth: usize) -> Result<(
     for name in files::list(&dir.join("worktrees"))? {
         let worktree = dir.join("worktrees").join(name);
         let pointer = fs::read_to_string(worktree.join("gitdir")).map(|path| worktree.join(path.trim_end()));
-        guards.extend(pointer.ok().filter(|pointer| pointer.is_file()).map(Guard::folder));
+        guards.extend(pointer.ok().filter(|pointer| pointer.is_file()).map(Guard::while_there));
     }
     guard_git_dirs(&dir.join("modules"), guards, depth - 1)
 }

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::LoginMirror;
 use super::backend::Confinement;
-use super::guard::Guard;
 use super::supervisor::{self, Supervisor};
 
 /// The first argument that makes the binary call [`enter`] with the rest.
@@ -46,7 +45,8 @@ pub fn enter(arguments: &[OsString]) -> Result<u8> {
 impl Entry {
     fn keep(&self, supervisor: Supervisor, program: &OsStr, arguments: &[OsString]) -> Result<u8> {
         self.login.iter().for_each(LoginMirror::sync_or_warn);
-        let _held: Vec<_> = self.confinement.mount_points().iter().map(Guard::hold).collect::<Result<_>>()?;
+        #[cfg(target_os = "linux")]
+        let mut mount_points = super::backend::MountPoints::prepare(self.confinement.mount_points())?;
         let mut command = self.confinement.command(program, &self.workspace)?;
         let child = match supervisor::spawn(command.args(arguments)) {
             Ok(child) => child,
@@ -57,6 +57,8 @@ impl Entry {
         };
         // Only now may the keeper have a second thread.
         self.login.iter().for_each(LoginMirror::follow);
+        #[cfg(target_os = "linux")]
+        mount_points.maintain(child);
         let code = supervisor.keep(child, |signal| self.confinement.signal(child, signal));
         self.login.iter().for_each(LoginMirror::sync_or_warn);
         Ok(code)

@@ -19,7 +19,7 @@ pub(super) struct Layout {
     pub rules: Vec<Rule>,
     /// The hidden symbolic links that lead to visible paths, each with its target.
     pub links: BTreeMap<PathBuf, PathBuf>,
-    /// On real paths. Each has a rule, and may not exist.
+    /// On real paths, which may not exist. Parents first.
     pub guards: Vec<Guard>,
 }
 
@@ -37,16 +37,19 @@ impl Layout {
         let (mut guarded, mut links_to_guarded) = (BTreeMap::new(), Vec::new());
         for guard in guards {
             let mut route = Route::default();
-            let is_whole = route.follow(&guard.path).is_some();
+            // A file that stands where a folder should be is guarded in the path's stead.
+            let placeholder = route.follow(&guard.path).and(guard.placeholder.clone());
             links_to_guarded.extend(route.links.into_iter().map(|(link, _)| link));
-            if unguarded.access(&route.end) == Access::Write {
-                let guard = if is_whole { guard.clone() } else { Guard::folder("") };
-                real.insert(route.end.clone(), Access::Read);
-                guarded.insert(route.end.clone(), Guard { path: route.end, ..guard });
+            let above =
+                route.end.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Guard::folder);
+            let all = above.chain([Guard { path: route.end.clone(), placeholder }]);
+            for guard in all.filter(|guard| unguarded.access(&guard.path) == Access::Write) {
+                real.insert(guard.path.clone(), Access::Read);
+                guarded.insert(guard.path.clone(), guard);
             }
         }
         let mut layout = Self::reduced(&real);
-        layout.guards = layout.rules.iter().filter_map(|rule| guarded.remove(&rule.path)).collect();
+        layout.guards = guarded.into_values().collect();
         if let Some(link) = links_to_guarded.iter().find(|link| layout.access(link) == Access::Write) {
             bail!(
                 Refused,
@@ -108,10 +111,8 @@ impl Route {
         Some(route)
     }
 
-    /// Only the last name may be absent. If an earlier one is, the route ends there, with `None`.
     fn follow(&mut self, path: &Path) -> Option<()> {
-        let mut components = path.components().peekable();
-        while let Some(component) = components.next() {
+        for component in path.components() {
             match component {
                 Component::CurDir => {}
                 Component::ParentDir => drop(self.end.pop()),
@@ -121,10 +122,10 @@ impl Route {
                         self.links.push((self.end.join(name), target.clone()));
                         self.follow(&target)?;
                     }
-                    Err(not_a_link) if not_a_link.kind() == ErrorKind::InvalidInput => self.end.push(name),
-                    Err(absent) if absent.kind() == ErrorKind::NotFound => {
+                    Err(no_link)
+                        if matches!(no_link.kind(), ErrorKind::InvalidInput | ErrorKind::NotFound) =>
+                    {
                         self.end.push(name);
-                        return components.peek().is_none().then_some(());
                     }
                     _ => return None,
                 },

@@ -53,7 +53,7 @@ fn commits(backend: &str, known: KnownAgent, mode: &str) {
     assert_eq!(world.read("work/stolen"), "");
 }
 
-fn call(agent: &mut Running, method: &str, params: Value) -> Value {
+pub fn call(agent: &mut Running, method: &str, params: Value) -> Value {
     let mut line =
         agent.ask(&json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).to_string());
     loop {

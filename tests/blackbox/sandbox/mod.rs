@@ -20,6 +20,8 @@ macro_rules! on_each_backend {
 mod agents;
 mod builds;
 #[cfg(target_os = "linux")]
+mod checkout;
+#[cfg(target_os = "linux")]
 mod choice;
 mod guards;
 #[cfg(target_os = "linux")]

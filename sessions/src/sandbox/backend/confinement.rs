@@ -14,6 +14,7 @@ use super::seatbelt::Seatbelt;
 #[cfg(target_os = "linux")]
 use super::{bubblewrap::Bubblewrap, landlock::Landlock};
 use crate::sandbox::config::BackendName;
+#[cfg(target_os = "linux")]
 use crate::sandbox::guard::Guard;
 use crate::sandbox::layout::Layout;
 
@@ -58,9 +59,9 @@ impl Confinement {
     }
 
     /// The paths that must exist for as long as a command runs.
+    #[cfg(target_os = "linux")]
     pub fn mount_points(&self) -> &[Guard] {
         match self {
-            #[cfg(target_os = "linux")]
             Self::Bubblewrap(bubblewrap) => &bubblewrap.guards,
             _ => &[],
         }

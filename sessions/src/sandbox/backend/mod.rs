@@ -7,6 +7,10 @@ mod confinement;
 mod kernel;
 #[cfg(target_os = "linux")]
 mod landlock;
+#[cfg(target_os = "linux")]
+mod mount_points;
+#[cfg(target_os = "linux")]
+mod placeholder;
 mod probe;
 mod seatbelt;
 
@@ -21,6 +25,8 @@ use super::entry::Entry;
 use super::host::Host;
 use super::{Policy, Sandbox, Variables};
 pub(super) use confinement::Confinement;
+#[cfg(target_os = "linux")]
+pub(super) use mount_points::MountPoints;
 
 /// A way to confine commands that is known to hold on this machine, or the user's choice of none.
 #[derive(Debug, Clone)]
