@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let name = cli.command.name();
     match run(cli) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             terminal::warn(format_args!("radian {name}: {error}"));
             ExitCode::from(exit_code(error.kind()))
@@ -44,9 +44,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(cli: Cli) -> Result<()> {
+fn run(cli: Cli) -> Result<ExitCode> {
     files::survive_size_limit()?;
-    cli.command.run(Settings::load(Home::from_env()?, cli.config.as_deref())?)
+    cli.command.run(Home::from_env().and_then(|home| Settings::load(home, cli.config.as_deref())))
 }
 
 fn exit_code(kind: ErrorKind) -> u8 {

@@ -5,6 +5,7 @@ pub mod agents;
 pub mod catalog;
 pub mod changes;
 pub mod control;
+pub mod host;
 pub mod hub;
 pub mod journal;
 pub mod sandbox;

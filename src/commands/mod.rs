@@ -2,11 +2,14 @@
 
 mod agent;
 mod arc;
+mod exec;
 mod hub;
 mod sandbox;
 pub mod sandbox_enter;
 mod search;
 mod up;
+
+use std::process::ExitCode;
 
 use hub_core::{Result, Settings};
 
@@ -20,6 +23,8 @@ pub enum Command {
     /// Write, run, review and merge this repository's tasks
     #[command(subcommand)]
     Arc(arc::Command),
+    /// Talk to an agent in a session
+    Exec(exec::Command),
     /// Search the text of sessions and tasks
     Search(search::Command),
     /// List and install coding agents
@@ -35,14 +40,17 @@ impl Command {
         self.into()
     }
 
-    pub fn run(self, settings: Settings) -> Result<()> {
-        match self {
-            Self::Up(command) => command.run(settings),
-            Self::Hub(command) => command.run(settings),
-            Self::Arc(command) => command.run(settings),
-            Self::Search(command) => command.run(&settings),
-            Self::Agent(command) => command.run(&settings),
-            Self::Sandbox(command) => command.run(&settings),
-        }
+    pub fn run(self, settings: Result<Settings>) -> Result<ExitCode> {
+        let done = match self {
+            // It has exit codes of its own.
+            Self::Exec(command) => return Ok(command.run(settings).into()),
+            Self::Up(command) => command.run(settings?),
+            Self::Hub(command) => command.run(settings?),
+            Self::Arc(command) => command.run(settings?),
+            Self::Search(command) => command.run(&settings?),
+            Self::Agent(command) => command.run(&settings?),
+            Self::Sandbox(command) => command.run(&settings?),
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::SessionId;
@@ -15,7 +13,7 @@ pub struct Call {
 }
 
 impl Call {
-    const PROTOCOL_VERSION: u64 = 1;
+    pub(super) const PROTOCOL_VERSION: u64 = 1;
 
     /// Offers `capabilities` besides notices, without which Codex sends its warnings as its own words.
     /// Never offer `fs` or `terminal`: the client would then act for the agent, outside its sandbox.
@@ -29,25 +27,33 @@ impl Call {
         Self { method: "initialize", params }
     }
 
-    /// The protocol version in the result of [`Self::initialize`], if it is not the one asked for.
-    pub fn other_version(result: &RawValue) -> Option<u64> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Greeting {
-            protocol_version: u64,
-        }
-
-        let greeting: Greeting = serde_json::from_str(result.get()).ok()?;
-        Some(greeting.protocol_version).filter(|&version| version != Self::PROTOCOL_VERSION)
-    }
-
     pub fn new_session(workspace: &Path) -> Self {
         Self { method: "session/new", params: json!({"cwd": workspace.to_string_lossy(), "mcpServers": []}) }
     }
 
+    pub(super) fn reopen(method: &'static str, session: &SessionId, workspace: &Path) -> Self {
+        let mut params = Self::new_session(workspace).params;
+        params["sessionId"] = json!(session);
+        Self { method, params }
+    }
+
     /// Only between turns: sent during one, it is queued by some agents and cancels it in others.
-    pub fn prompt(session: &SessionId, text: &str) -> Self {
-        let params = json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]});
-        Self { method: "session/prompt", params }
+    pub fn prompt(session: &SessionId, blocks: Vec<Value>) -> Self {
+        Self { method: "session/prompt", params: json!({"sessionId": session, "prompt": blocks}) }
+    }
+
+    /// Adds to the turn under way. Without the `_meta`, an idle agent would start a turn that nothing ends.
+    pub fn steer(session: &SessionId, blocks: Vec<Value>) -> Self {
+        let mut params = Self::prompt(session, blocks).params;
+        params["_meta"] = json!({"steering": {"idleBehavior": "promptRequired"}});
+        Self { method: "_session/steering", params }
+    }
+
+    pub fn text_block(text: &str) -> Value {
+        json!({"type": "text", "text": text})
+    }
+
+    pub fn image_block(mime_type: &str, base64: &str) -> Value {
+        json!({"type": "image", "mimeType": mime_type, "data": base64})
     }
 }

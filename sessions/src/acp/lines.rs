@@ -3,7 +3,7 @@
 const HEAD_BYTES: usize = 200;
 const USUAL_CAPACITY: usize = 128 << 10;
 
-pub(super) struct Lines {
+pub(crate) struct Lines {
     max_bytes: usize,
     buffer: Vec<u8>,
     /// Where the next line starts.
@@ -15,7 +15,7 @@ pub(super) struct Lines {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Line<'a> {
+pub(crate) enum Line<'a> {
     Whole(&'a [u8]),
     TooLong { head: String, bytes: u64 },
 }

@@ -30,9 +30,11 @@ pub enum Body {
     },
     Response {
         id: RequestId,
-        result: Result<Box<RawValue>, RpcError>,
+        result: Response,
     },
 }
+
+pub type Response = Result<Box<RawValue>, RpcError>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(untagged)]

@@ -5,8 +5,10 @@
 
 mod call;
 mod json;
+mod limits;
 mod lines;
 mod message;
+mod opening;
 mod permission;
 mod process;
 mod session;
@@ -18,20 +20,21 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use hub_core::Result;
+use hub_core::process::Ending;
 use serde_json::{Value, json};
 
 pub use call::Call;
-pub use message::{Body, Message, RequestId, RpcError};
+pub use limits::MAX_MESSAGE_BYTES;
+pub(crate) use limits::{Meter, TIME_TO_START, brief, oversized, unanswered};
+pub(crate) use lines::{Line, Lines};
+pub use message::{Body, Message, RequestId, Response, RpcError};
+pub(crate) use opening::{Abilities, Ask, Setback};
 pub use permission::{Answer, Decision, PermissionRequest};
 pub use session::{Category, Session, SessionId};
 pub use turn::{Turn, Verdict};
-pub use update::Update;
+pub use update::{Detail, Update};
 
-use lines::{Line, Lines};
 use process::{AgentProcess, Heard};
-
-/// The longest message that an agent may send.
-pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 /// One running agent. Dropping it kills the agent.
 pub struct Client {
@@ -64,20 +67,32 @@ impl Client {
     /// Waits for what the agent says next, and meanwhile writes what was sent. Safe to cancel.
     pub async fn next(&mut self) -> Incoming {
         loop {
-            match self.lines.pop() {
-                Some(Line::Whole(bytes)) if bytes.trim_ascii().is_empty() => {}
-                Some(Line::Whole(bytes)) => {
+            if let Some(incoming) = self.next_ready() {
+                return incoming;
+            }
+            match self.process.hear().await {
+                Heard::Output(bytes) => self.lines.push(bytes),
+                Heard::EndOfOutput => self.lines.push(b"\n"),
+                Heard::Exit(status) => return Incoming::Exited(status),
+            }
+        }
+    }
+
+    /// The next of the lines that have been read already.
+    pub fn next_ready(&mut self) -> Option<Incoming> {
+        loop {
+            match self.lines.pop()? {
+                Line::Whole(bytes) if bytes.trim_ascii().is_empty() => {}
+                Line::Whole(bytes) => {
                     let line = String::from_utf8_lossy(bytes.trim_ascii()).into_owned();
-                    return Message::parse(line).map_or_else(Incoming::Garbage, Incoming::Message);
+                    return Some(Message::parse(line).map_or_else(Incoming::Garbage, Incoming::Message));
                 }
-                Some(Line::TooLong { head, bytes }) => {
-                    return Incoming::Oversized { bytes, is_update: head.contains("\"session/update\"") };
+                Line::TooLong { head, bytes } => {
+                    return Some(Incoming::Oversized {
+                        bytes,
+                        is_update: head.contains("\"session/update\""),
+                    });
                 }
-                None => match self.process.hear().await {
-                    Heard::Output(bytes) => self.lines.push(bytes),
-                    Heard::EndOfOutput => self.lines.push(b"\n"),
-                    Heard::Exit(status) => return Incoming::Exited(status),
-                },
             }
         }
     }
@@ -117,9 +132,13 @@ impl Client {
         self.process.close(spent);
     }
 
-    /// The end of what the agent wrote to standard error.
-    pub fn stderr_tail(&self) -> String {
-        self.process.stderr_tail()
+    /// An early exit, with the last of standard error, as the end of a sentence about the agent.
+    pub fn explain_exit(&self, status: ExitStatus) -> String {
+        let ending = format!("{} before it answered", Ending::Exited(status));
+        match self.process.stderr_tail() {
+            silence if silence.is_empty() => ending,
+            tail => format!("{ending}: {tail}"),
+        }
     }
 
     fn send(&mut self, message: Value) {

@@ -3,13 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::RequestId;
 use super::json::Lazy;
+use super::{RequestId, SessionId, update};
+use crate::transcript::ToolUpdate;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct PermissionRequest {
     pub id: RequestId,
-    pub call_id: Option<String>,
+    pub session: Option<SessionId>,
+    pub call: Option<Box<ToolUpdate>>,
     options: Vec<PermissionOption>,
 }
 
@@ -57,13 +59,13 @@ impl PermissionRequest {
         #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
         struct Fields<'a> {
             tool_call: Lazy<'a>,
-            tool_call_id: Lazy<'a>,
+            session_id: Lazy<'a>,
             options: Lazy<'a>,
         }
 
         let params: Fields<'_> = params.get().unwrap_or_default();
-        let call_id = params.tool_call.get::<Fields<'_>>().and_then(|call| call.tool_call_id.text());
-        Self { id, call_id, options: params.options.items().collect() }
+        let call = update::tool_call(params.tool_call).map(Box::new);
+        Self { id, session: params.session_id.get(), call, options: params.options.items().collect() }
     }
 }
 

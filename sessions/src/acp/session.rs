@@ -11,7 +11,7 @@ use super::json::Lazy;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct SessionId(String);
+pub struct SessionId(pub String);
 
 #[derive(Debug, Clone)]
 pub struct Session {
@@ -34,6 +34,7 @@ struct Setting {
     /// `None` for the older fields.
     option_id: Option<String>,
     choices: Vec<Choice>,
+    current: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -65,17 +66,52 @@ struct SettingFields<'a> {
 
 impl Session {
     /// From the result of [`Call::new_session`].
-    pub fn parse(result: &RawValue) -> Option<Self> {
+    pub(super) fn parse(result: &RawValue) -> Option<Self> {
         let fields: SessionFields<'_> = Lazy(Some(result)).get()?;
+        Some(Self::reopened(fields.session_id.get()?, result))
+    }
+
+    pub(super) fn reopened(id: SessionId, result: &RawValue) -> Self {
+        let fields: SessionFields<'_> = Lazy(Some(result)).get().unwrap_or_default();
+        let older = [(Category::Model, fields.models), (Category::Mode, fields.modes)];
+        let older = older
+            .into_iter()
+            .filter_map(|(category, field)| Some(field.get::<SettingFields<'_>>()?.setting(category, None)));
+        let mut session = Self { id, settings: older.collect() };
+        session.update(result);
+        session
+    }
+
+    /// Takes in the `configOptions` of a result or an update. They change with the model.
+    pub fn update(&mut self, news: &RawValue) {
+        let fields: SessionFields<'_> = Lazy(Some(news)).get().unwrap_or_default();
+        if fields.config_options.0.is_none() {
+            return;
+        }
         let options = fields.config_options.items().filter_map(|option: SettingFields<'_>| {
             let category = option.category.get().or_else(|| option.id.get())?;
-            Some(Setting { category, option_id: Some(option.id.text()?), choices: option.choices() })
+            Some(option.setting(category, Some(option.id.text()?)))
         });
-        let older = [(Category::Model, fields.models), (Category::Mode, fields.modes)];
-        let older = older.into_iter().filter_map(|(category, field)| {
-            Some(Setting { category, option_id: None, choices: field.get::<SettingFields<'_>>()?.choices() })
-        });
-        Some(Self { id: fields.session_id.get()?, settings: options.chain(older).collect() })
+        let older = self.settings.drain(..).filter(|setting| setting.option_id.is_none());
+        self.settings = options.chain(older).collect();
+    }
+
+    pub fn current(&self, category: Category) -> Option<&str> {
+        self.settings.iter().find(|setting| setting.category == category)?.current.as_deref()
+    }
+
+    pub fn set_current(&mut self, category: Category, value: &str) {
+        if let Some(setting) = self.settings.iter_mut().find(|setting| setting.category == category) {
+            setting.current = Some(value.to_owned());
+        }
+    }
+
+    /// As the end of a sentence about the agent.
+    pub fn explain_missing_model(&self, model: &str) -> String {
+        match self.choices(Category::Model).join(", ") {
+            none if none.is_empty() => format!("offers no choice of model; do not ask for `{model}`"),
+            choices => format!("does not offer the model `{model}`; pick one of {choices}"),
+        }
     }
 
     /// The values that [`Self::select`] is sure to know.
@@ -84,8 +120,8 @@ impl Session {
         setting.iter().flat_map(|setting| &setting.choices).map(|choice| choice.value.as_str()).collect()
     }
 
-    /// The call that picks a choice, given by its value or its name, if the agent offers it.
-    pub fn select(&self, category: Category, wanted: &str) -> Option<Call> {
+    /// The call that picks a choice, given by its value or its name, and that choice's value.
+    pub(super) fn select(&self, category: Category, wanted: &str) -> Option<(Call, String)> {
         let settings = self.settings.iter().filter(|setting| setting.category == category);
         let mut choices = settings.flat_map(|setting| setting.choices.iter().map(move |it| (setting, it)));
         let is_named =
@@ -100,11 +136,15 @@ impl Session {
             (None, Category::Model) => ("session/set_model", json!({"sessionId": self.id, "modelId": value})),
             (None, _) => ("session/set_mode", json!({"sessionId": self.id, "modeId": value})),
         };
-        Some(Call { method, params })
+        Some((Call { method, params }, value.clone()))
     }
 }
 
 impl SettingFields<'_> {
+    fn setting(&self, category: Category, option_id: Option<String>) -> Setting {
+        Setting { category, option_id, choices: self.choices(), current: self.current.text() }
+    }
+
     /// The listed ones, in groups or not, and the current one, which may be unlisted.
     fn choices(&self) -> Vec<Choice> {
         let grouped = self.options.items().flat_map(|group: SettingFields<'_>| group.options.items());
@@ -121,7 +161,7 @@ mod tests {
 
     fn selected(result: serde_json::Value, wanted: &str) -> Option<(&'static str, String)> {
         let session = Session::parse(&serde_json::value::to_raw_value(&result).unwrap()).unwrap();
-        session.select(Category::Model, wanted).map(|call| (call.method, call.params.to_string()))
+        session.select(Category::Model, wanted).map(|(call, _)| (call.method, call.params.to_string()))
     }
 
     #[test]

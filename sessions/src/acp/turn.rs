@@ -1,9 +1,8 @@
 //! Follows one turn, to say how it ended.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::{RpcError, SessionId, Update};
+use super::{Response, SessionId, Update};
 use crate::transcript::{Event, Outcome, Speaker};
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -27,18 +26,18 @@ pub enum Verdict {
 }
 
 impl Turn {
-    pub fn observe(&mut self, session: &SessionId, update: Update) {
+    pub fn observe(&mut self, session: &SessionId, update: &Update) {
         self.used_tools |= matches!(update.event, Event::Tool(_));
-        if update.session.is_some_and(|id| id != *session) {
+        if update.session.as_ref().is_some_and(|id| id != session) {
             return;
         }
         if let Some(failed) = update.model_failed {
             self.model_failed = failed;
             self.is_text_over |= failed;
         }
-        match update.event {
+        match &update.event {
             Event::Text { text, .. } if text.is_empty() => {}
-            Event::Text { speaker: Speaker::Assistant, text } => self.say(&text),
+            Event::Text { speaker: Speaker::Assistant, text } => self.say(text),
             Event::Text { .. } | Event::Tool(_) | Event::Plan(_) => self.is_text_over = true,
             Event::Usage { cost_usd, .. } => self.cost_usd = cost_usd.or(self.cost_usd),
             _ => {}
@@ -46,17 +45,17 @@ impl Turn {
     }
 
     /// Judges the response to the prompt.
-    pub fn verdict(&self, response: Result<Box<RawValue>, RpcError>) -> Verdict {
+    pub fn verdict(&self, response: Response) -> Verdict {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Response {
+        struct Stopped {
             stop_reason: String,
         }
 
         let reason = match response {
             Err(error) if error.demands_login() => return Verdict::LoginNeeded(error.message),
             Err(error) => return Verdict::of_error(error.message),
-            Ok(result) => serde_json::from_str(result.get()).map(|it: Response| it.stop_reason),
+            Ok(result) => serde_json::from_str(result.get()).map(|it: Stopped| it.stop_reason),
         };
         Verdict::Ended(match reason.as_deref() {
             Ok("end_turn") if self.model_failed => return Verdict::of_error(self.text.trim().to_owned()),

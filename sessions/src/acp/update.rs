@@ -1,6 +1,7 @@
 //! Maps `session/update` into the transcript's events.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::SessionId;
 use super::json::Lazy;
@@ -11,8 +12,29 @@ pub struct Update {
     /// Subagents speak under ids of their own.
     pub session: Option<SessionId>,
     pub event: Event,
+    pub detail: Option<Detail>,
     /// Whether Codex says that its model failed. It then ends the turn as if all were well.
     pub(super) model_failed: Option<bool>,
+}
+
+/// What an update says beyond the transcript's event.
+#[derive(Debug)]
+pub enum Detail {
+    /// The tool call is announced for the first time.
+    NewCall,
+    /// For [`super::Session::update`].
+    Options(Box<RawValue>),
+    Mode(String),
+    Subagent {
+        session: SessionId,
+        title: Option<String>,
+        is_running: bool,
+    },
+    /// One session's words to another, such as a subagent's task.
+    Message {
+        to: SessionId,
+        text: String,
+    },
 }
 
 #[derive(Default, Deserialize)]
@@ -38,6 +60,12 @@ struct Fields<'a> {
     used: Lazy<'a>,
     size: Lazy<'a>,
     cost: Lazy<'a>,
+    name: Lazy<'a>,
+    locations: Lazy<'a>,
+    current_mode_id: Lazy<'a>,
+    session_id: Lazy<'a>,
+    recipient_session_id: Lazy<'a>,
+    state: Lazy<'a>,
     #[serde(rename = "_meta")]
     meta: Lazy<'a>,
 }
@@ -90,8 +118,21 @@ impl Update {
                 Some("active") => Some(false),
                 _ => None,
             };
-        Self { session: session_id.get(), event: update.event(meta).unwrap_or(Event::Other), model_failed }
+        let (event, detail) = (update.event(meta).unwrap_or(Event::Other), update.detail(params));
+        // Gemini announces a new mode as if it were saying so.
+        if let Event::Text { text, .. } = &event
+            && let Some(mode) = text.strip_prefix("[MODE_UPDATE] ").filter(|mode| !mode.contains(' '))
+        {
+            let detail = Some(Detail::Mode(mode.to_owned()));
+            return Self { session: session_id.get(), event: Event::Other, detail, model_failed };
+        }
+        Self { session: session_id.get(), event, detail, model_failed }
     }
+}
+
+/// The `toolCall` of a request for permission.
+pub(super) fn tool_call(call: Lazy<'_>) -> Option<ToolUpdate> {
+    call.get::<Fields<'_>>()?.tool(Meta::default())
 }
 
 impl Fields<'_> {
@@ -117,11 +158,39 @@ impl Fields<'_> {
         })
     }
 
+    fn detail(&self, params: Lazy<'_>) -> Option<Detail> {
+        #[derive(Deserialize)]
+        struct Whole {
+            update: Box<RawValue>,
+        }
+
+        Some(match self.session_update {
+            "tool_call" => Detail::NewCall,
+            "config_option_update" => Detail::Options(params.get::<Whole>()?.update),
+            "current_mode_update" => Detail::Mode(self.current_mode_id.text()?),
+            "subagent_update" => Detail::Subagent {
+                session: self.session_id.get()?,
+                title: self.title.text(),
+                is_running: !matches!(
+                    &*self.state.get::<Fields<'_>>()?.state.text()?,
+                    "idle" | "completed" | "failed" | "cancelled" | "closed" | "disconnected"
+                ),
+            },
+            "session_message" => Detail::Message {
+                to: self.recipient_session_id.get()?,
+                text: self.content.items().find_map(|block: Block<'_>| block.text.text())?,
+            },
+            _ => return None,
+        })
+    }
+
     fn tool(&self, meta: Meta<'_>) -> Option<ToolUpdate> {
         Some(ToolUpdate {
             call_id: self.tool_call_id.text()?,
             title: self.title.text(),
             kind: self.kind.text(),
+            name: self.name.text(),
+            path: self.locations.items().find_map(|location: Block<'_>| location.path.text()),
             status: self.status.get().and_then(tool_status),
             input: self.raw_input.0.map(ToOwned::to_owned),
             content: self.content.0.map(|_| tool_content(self.content)),

@@ -3,6 +3,7 @@
 mod config;
 mod install;
 mod known;
+mod launch;
 mod node;
 mod package;
 mod state;
@@ -20,6 +21,7 @@ use strum::VariantArray;
 use config::{AgentSection, AgentsSection};
 pub use install::install;
 pub use known::KnownAgent;
+pub(crate) use launch::Autonomy;
 use node::Node;
 pub use survey::{AgentStatus, Readiness, survey};
 

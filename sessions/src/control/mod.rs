@@ -4,7 +4,10 @@
 
 mod attachments;
 mod client;
+mod feed;
 mod messages;
+mod request;
+mod server;
 
 use std::path::PathBuf;
 
@@ -12,7 +15,10 @@ use hub_core::Home;
 
 pub use attachments::parse_content;
 pub use client::{Port, PortError, Subscription};
+pub(crate) use feed::{Feed, Subscriber};
 pub use messages::*;
+pub(crate) use request::{Answer, AnswerItem, Caller, Delivery, Mail, Mailbox, Request};
+pub(crate) use server::Server;
 
 /// The longest request, without its line feed.
 pub const MAX_REQUEST_BYTES: usize = 16 << 20;

@@ -129,6 +129,18 @@ impl Part {
 }
 
 impl ToolResult {
+    /// For a call whose host died before it had a result.
+    pub fn after_crash(call_id: &str, has_started: bool) -> Self {
+        match has_started {
+            true => {
+                Self::error(call_id, "outcome_unknown_after_crash", "the session ended while this call ran")
+            }
+            false => {
+                Self::error(call_id, "not_started_after_crash", "the session ended before this call started")
+            }
+        }
+    }
+
     pub fn error(call_id: &str, code: &str, text: &str) -> Self {
         let (call_id, content) = (call_id.to_owned(), vec![Part::text(text)]);
         Self { call_id, content, structured: None, is_error: true, error_code: Some(code.into()) }

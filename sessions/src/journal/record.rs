@@ -189,6 +189,13 @@ pub struct ConfigChange {
     pub thinking: Option<Thinking>,
 }
 
+impl ConfigChange {
+    pub fn merge(&mut self, later: Self) {
+        self.model = later.model.or(self.model.take());
+        self.thinking = later.thinking.or(self.thinking);
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ModelRoute {

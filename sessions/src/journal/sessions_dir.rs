@@ -61,6 +61,15 @@ impl SessionsDir {
         Ok(path)
     }
 
+    /// The refusal of a new session whose id is in use.
+    pub(crate) fn taken(&self, id: &SessionId) -> hub_core::Error {
+        err!(
+            Usage,
+            "session \"{id}\" already exists in {}; continue it with `--resume {id}`",
+            self.0.display()
+        )
+    }
+
     fn no_session(&self, id: &SessionId) -> hub_core::Error {
         err!(NotFound, "no session \"{id}\" in {}", self.0.display())
     }

@@ -9,6 +9,8 @@ use std::time::Duration;
 use hub_core::lock::Lock;
 use hub_core::time::PreciseTime;
 use hub_core::{Context, Result, bail, err};
+use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use serde::Serialize;
 
 use super::record::{MessageAppended, SessionCreated, TranscriptReplacementAborted};
@@ -17,6 +19,8 @@ use super::{Message, Position, Reader, Record, SCHEMA_VERSION, SessionId, Sessio
 /// Readers probe the lock for an instant, so a writer tries for a little while.
 const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 const FLUSH_AT: usize = 64 << 10;
+/// Room that is kept free, so that a journal that is full can still say so.
+const RESERVE_BYTES: u64 = 4 << 10;
 
 pub struct Writer {
     id: SessionId,
@@ -26,6 +30,7 @@ pub struct Writer {
     /// After the last line that was appended, and after the last that reached the file.
     appended: Position,
     written: Position,
+    reserve: u64,
     _lock: Lock,
 }
 
@@ -45,17 +50,11 @@ impl Writer {
         let path = dir.journal(&id);
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir.path()).at(dir.path())?;
         let file = match OpenOptions::new().append(true).create_new(true).mode(0o600).open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                bail!(
-                    Usage,
-                    "session \"{id}\" already exists in {}; continue it with `--resume {id}`",
-                    dir.path().display()
-                )
-            }
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Err(dir.taken(&id)),
             opened => opened.at(&path)?,
         };
         let mut writer = Self::new(lock(&path, &id)?, id, path, file, Position::default());
-        writer.append(&created.into())?;
+        writer.append(&created.into()).inspect_err(|_| drop(std::fs::remove_file(&writer.path)))?;
         File::open(dir.path()).and_then(|dir| dir.sync_all()).at(dir.path())?;
         Ok(writer)
     }
@@ -136,13 +135,14 @@ impl Writer {
         if self.unwritten.is_empty() {
             return Ok(false);
         }
-        let written = self.file.write_all(&self.unwritten);
+        let written = self.make_room().and_then(|()| {
+            self.file.write_all(&self.unwritten).inspect_err(|_| drop(self.file.set_len(self.written.offset)))
+        });
         self.unwritten.clear();
         self.unwritten.shrink_to(2 * FLUSH_AT);
         if written.is_ok() {
             self.written = self.appended.clone();
         } else {
-            let _ = self.file.set_len(self.written.offset);
             self.appended = self.written.clone();
         }
         written.map(|()| true).context(format_args!("cannot write {}", self.path.display()))
@@ -158,8 +158,44 @@ impl Writer {
         self.written.offset
     }
 
+    pub fn next_message_index(&self) -> u64 {
+        self.appended.messages
+    }
+
+    /// After a failed write, for the last few records.
+    pub fn release_reserve(&mut self) {
+        self.reserve = 0;
+    }
+
+    fn make_room(&self) -> io::Result<()> {
+        let end = self.appended.offset + self.reserve;
+        if getrlimit(Resource::Fsize).current.is_some_and(|limit| end > limit) {
+            return Err(Errno::FBIG.into());
+        }
+        #[cfg(target_os = "linux")]
+        {
+            let (start, flags) = (self.written.offset, rustix::fs::FallocateFlags::KEEP_SIZE);
+            // Not every file system can set room aside, and the write may work all the same.
+            if let Err(full @ (Errno::NOSPC | Errno::DQUOT)) =
+                rustix::fs::fallocate(&self.file, flags, start, end - start)
+            {
+                return Err(full.into());
+            }
+        }
+        Ok(())
+    }
+
     fn new(lock: Lock, id: SessionId, path: PathBuf, file: File, end: Position) -> Self {
-        Self { id, path, file, unwritten: Vec::new(), appended: end.clone(), written: end, _lock: lock }
+        Self {
+            id,
+            path,
+            file,
+            unwritten: Vec::new(),
+            appended: end.clone(),
+            written: end,
+            reserve: RESERVE_BYTES,
+            _lock: lock,
+        }
     }
 }
 

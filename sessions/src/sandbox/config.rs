@@ -14,8 +14,9 @@ pub(crate) fn is_on(settings: &Settings) -> Result<bool> {
 /// `[permissions]`
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-struct PermissionsConfig {
+pub(crate) struct PermissionsConfig {
     profile: Profile,
+    pub approval: crate::host::ApprovalPolicy,
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Deserialize)]

@@ -23,7 +23,7 @@ use std::process::Command;
 use hub_core::process::{Launcher, OwnBinary};
 
 pub use backend::Backend;
-pub(crate) use config::is_on;
+pub(crate) use config::{PermissionsConfig, is_on};
 pub use entry::{ENTER_COMMAND, enter};
 pub(crate) use login::LoginMirror;
 pub use policy::Policy;

@@ -82,6 +82,10 @@ pub struct ToolUpdate {
     pub call_id: String,
     pub title: Option<String>,
     pub kind: Option<String>,
+    /// The agent's own name for the tool.
+    pub name: Option<String>,
+    /// The first file that it touches.
+    pub path: Option<String>,
     pub status: Option<ToolStatus>,
     pub input: Option<Box<RawValue>>,
     pub content: Option<ToolContent>,

@@ -67,20 +67,11 @@ impl RecordedCall {
     /// Gives a call that nothing will ever finish the best result that is known.
     pub fn abandon(&mut self) {
         let id = self.call.as_ref().map_or("", |call| &call.id);
-        self.result = self.result.take().or(self.settled.take()).or_else(|| {
-            Some(match self.started {
-                true => ToolResult::error(
-                    id,
-                    "outcome_unknown_after_crash",
-                    "the session ended while this call ran",
-                ),
-                false => ToolResult::error(
-                    id,
-                    "not_started_after_crash",
-                    "the session ended before this call started",
-                ),
-            })
-        });
+        self.result = self
+            .result
+            .take()
+            .or(self.settled.take())
+            .or_else(|| Some(ToolResult::after_crash(id, self.started)));
     }
 
     fn body(&self) -> Option<Entry> {

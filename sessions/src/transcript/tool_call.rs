@@ -22,6 +22,8 @@ impl ToolCall {
             call_id: update.call_id,
             title: update.title.or(known.title),
             kind: update.kind.or(known.kind),
+            name: update.name.or(known.name),
+            path: update.path.or(known.path),
             status: update.status.or(known.status),
             input: update.input.or(known.input),
             content: update.content.or(known.content),

@@ -129,7 +129,7 @@ fn event(line: &str) -> Option<Event> {
         Some(Record { r#type: "acp", message, .. }) => match Body::parse(message?.get())? {
             Body::Update(update) => Some(update.event),
             Body::Permission(asked) => {
-                Some(Event::PermissionAsked { request: asked.id, call_id: asked.call_id? })
+                Some(Event::PermissionAsked { request: asked.id, call_id: asked.call?.call_id })
             }
             Body::Request { .. } | Body::Notification { .. } | Body::Response { .. } => None,
         },

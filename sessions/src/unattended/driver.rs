@@ -5,25 +5,18 @@ use std::pin::Pin;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use hub_core::process::{Ending, Stop};
-use serde_json::value::RawValue;
+use hub_core::process::Stop;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use super::CutShort;
 use crate::acp::{
-    Body, Call, Client, Decision, Incoming, MAX_MESSAGE_BYTES, Message, RequestId, RpcError, SessionId, Turn,
-    Verdict,
+    self, Ask, Body, Call, Client, Decision, Incoming, Message, Meter, RequestId, Response, SessionId,
+    TIME_TO_START, Turn, Verdict,
 };
 use crate::transcript::worker_log::Writer;
 
-/// The most that an agent may say in one turn. It bounds the log, and the memory of whoever reads that.
-const MAX_TURN_BYTES: u64 = 256 << 20;
-/// The slowest real agent takes about ten seconds.
-const TIME_TO_START: Duration = Duration::from_secs(120);
 /// Real agents take a tenth of this.
 const TIME_TO_CANCEL: Duration = Duration::from_secs(1);
-
-type Response = Result<Box<RawValue>, RpcError>;
 
 pub(super) struct Limits {
     pub stall: Option<Duration>,
@@ -53,7 +46,7 @@ struct Listener {
     turn: Turn,
     prompt: Option<Prompt>,
     is_stopping: bool,
-    bytes_heard: u64,
+    meter: Meter,
 }
 
 struct Prompt {
@@ -69,23 +62,31 @@ enum Heard {
     Noise,
 }
 
+impl Ask for Driver {
+    type Interruption = Interruption;
+
+    async fn ask(&mut self, call: Call) -> Result<Response, Interruption> {
+        let (method, id) = (call.method, self.listener.client.call(call));
+        let answered = timeout(TIME_TO_START, self.response_to(&id)).await;
+        answered.unwrap_or_else(|_| Err(Interruption::Misbehaved(acp::unanswered(method))))
+    }
+}
+
 impl Driver {
     pub fn new(client: Client, log: Writer, limits: Limits) -> Self {
-        let listener =
-            Listener { client, log, turn: Turn::default(), prompt: None, is_stopping: false, bytes_heard: 0 };
+        let listener = Listener {
+            client,
+            log,
+            turn: Turn::default(),
+            prompt: None,
+            is_stopping: false,
+            meter: Meter::default(),
+        };
         Self { listener, wall_timer: Box::pin(sleep(limits.wall.unwrap_or(Duration::MAX))), limits }
     }
 
-    /// One of the calls that open a session.
-    pub async fn ask(&mut self, call: Call) -> Result<Response, Interruption> {
-        let (method, id) = (call.method, self.listener.client.call(call));
-        timeout(TIME_TO_START, self.response_to(&id)).await.unwrap_or_else(|_| {
-            Err(Interruption::Misbehaved(format!("did not answer `{method}` in {TIME_TO_START:?}")))
-        })
-    }
-
     pub async fn prompt(&mut self, session: SessionId, text: &str) -> Result<Verdict, Interruption> {
-        let id = self.listener.client.call(Call::prompt(&session, text));
+        let id = self.listener.client.call(Call::prompt(&session, vec![Call::text_block(text)]));
         self.listener.prompt = Some(Prompt { session, id: id.clone(), is_answered: false });
         let response = self.response_to(&id).await?;
         Ok(self.listener.turn.verdict(response))
@@ -125,13 +126,7 @@ impl Driver {
             }
             Interruption::Misbehaved(how) => how.clone(),
             Interruption::LogFailed(error) => format!("could not be recorded: {error}"),
-            Interruption::Died(status) => {
-                let ending = format!("{} before it answered", Ending::Exited(*status));
-                match self.listener.client.stderr_tail() {
-                    silence if silence.is_empty() => ending,
-                    tail => format!("{ending}: {tail}"),
-                }
-            }
+            Interruption::Died(status) => self.listener.client.explain_exit(*status),
         }
     }
 
@@ -168,25 +163,14 @@ impl Listener {
         if !self.is_stopping {
             flushed.map_err(Interruption::LogFailed)?;
         }
-        let recorded = match self.client.next().await {
+        let incoming = self.client.next().await;
+        self.meter.count(&incoming).map_err(Interruption::Misbehaved)?;
+        let recorded = match incoming {
             Incoming::Exited(status) => return Err(Interruption::Died(status)),
-            Incoming::Message(message) => {
-                self.count(message.json.len() as u64)?;
-                self.handle(message)
-            }
-            Incoming::Garbage(line) => {
-                // Short lines cost the log far more than their own length.
-                self.count(line.len() as u64 + 256)?;
-                self.log.note("stdout", &line).map(|()| Heard::Noise)
-            }
-            Incoming::Oversized { bytes, is_update } => {
-                self.count(bytes)?;
-                let problem =
-                    format!("a line of {bytes} bytes, over the limit of {} MiB", MAX_MESSAGE_BYTES >> 20);
-                if !is_update {
-                    return Err(Interruption::Misbehaved(format!("sent {problem}")));
-                }
-                self.log.note("skipped", &problem).map(|()| Heard::OtherMessage)
+            Incoming::Message(message) => self.handle(message),
+            Incoming::Garbage(line) => self.log.note("stdout", &line).map(|()| Heard::Noise),
+            Incoming::Oversized { bytes, .. } => {
+                self.log.note("skipped", &acp::oversized(bytes)).map(|()| Heard::OtherMessage)
             }
         };
         recorded.map_err(Interruption::LogFailed)
@@ -199,7 +183,7 @@ impl Listener {
         match message.body {
             Body::Update(update) => {
                 if let Some(prompt) = &self.prompt {
-                    self.turn.observe(&prompt.session, update);
+                    self.turn.observe(&prompt.session, &update);
                 }
             }
             Body::Permission(request) => {
@@ -219,17 +203,6 @@ impl Listener {
             }
         }
         Ok(Heard::OtherMessage)
-    }
-
-    fn count(&mut self, bytes: u64) -> Result<(), Interruption> {
-        self.bytes_heard += bytes;
-        if self.bytes_heard > MAX_TURN_BYTES {
-            return Err(Interruption::Misbehaved(format!(
-                "printed over {} MiB in one turn",
-                MAX_TURN_BYTES >> 20
-            )));
-        }
-        Ok(())
     }
 
     fn has_answered(&self) -> bool {

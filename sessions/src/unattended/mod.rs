@@ -1,6 +1,5 @@
 //! One turn of an agent that nobody watches. It never asks: the sandbox is its boundary.
 
-mod autonomy;
 mod driver;
 mod trial;
 
@@ -8,20 +7,16 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use hub_core::process::{Launcher, Stop};
-use hub_core::text::shorten;
-use hub_core::{Context, Result, Settings, bail, err};
+use hub_core::process::Stop;
+use hub_core::{Context, Result, Settings, err};
 
-use crate::acp::{Call, Category, Client, RpcError, Session, Verdict};
-use crate::agents::Agent;
+use crate::acp::{Ask, Category, Client, Session, Setback, Verdict, brief};
+use crate::agents::{Agent, Autonomy};
 use crate::sandbox::{Backend, Policy};
 pub use crate::transcript::Outcome;
 use crate::transcript::worker_log::{Ending, Writer};
 use driver::{Driver, Interruption};
 pub use trial::{Trial, Tried};
-
-/// How much of an agent's explanation goes into a message. The logs have all of it.
-const MAX_REASON_CHARS: usize = 2500;
 
 pub struct Assignment<'a> {
     pub settings: &'a Settings,
@@ -68,13 +63,7 @@ pub enum CutShort {
 pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
     let Assignment { settings, agent, backend, policy, workspace, prompt, model, .. } = assignment;
     let Assignment { log, stderr, stall, wall, grace, stop, .. } = assignment;
-    let Some((program, arguments)) = agent.argv.split_first() else {
-        bail!(Setup, "the agent `{}` has no command", agent.name);
-    };
-    let policy = agent.policy(settings, autonomy::variables(agent, policy))?;
-    let sandbox = backend.confine(policy)?;
-    let mut command = sandbox.command(program);
-    command.args(arguments);
+    let command = agent.command(settings, backend, policy, Autonomy::Free)?;
 
     // The runtime serves this turn alone, so a write to a log holds up nothing but the agent.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -90,43 +79,22 @@ pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
     })
 }
 
-/// What kept a turn from getting its answer.
-enum Setback {
-    Interrupted(Interruption),
-    /// A call that opens the session was refused.
-    Refused(RpcError),
-    /// Reads as the end of a sentence about the agent.
-    Unfit(String),
-}
-
 async fn open(
     driver: &mut Driver,
     agent: &Agent,
     workspace: &Path,
     model: Option<&str>,
-) -> Result<Session, Setback> {
-    let mut ask =
-        async |call| driver.ask(call).await.map_err(Setback::Interrupted)?.map_err(Setback::Refused);
-    let greeting = ask(Call::initialize(serde_json::Map::new())).await?;
-    if let Some(version) = Call::other_version(&greeting) {
-        return Err(Setback::Unfit(format!("speaks ACP version {version}; use one that speaks version 1")));
+) -> Result<Session, Setback<Interruption>> {
+    let (mut session, _) = driver.open(serde_json::Map::new(), workspace, None).await?;
+    if let Some(model) = model
+        && !driver.select(&mut session, Category::Model, model).await?
+    {
+        return Err(Setback::Unfit(session.explain_missing_model(model)));
     }
-    let session = Session::parse(&ask(Call::new_session(workspace)).await?);
-    let session =
-        session.ok_or_else(|| Setback::Unfit("opened no session; check that it speaks ACP".into()))?;
-    if let Some(model) = model {
-        let not_offered = || {
-            Setback::Unfit(match session.choices(Category::Model).join(", ") {
-                none if none.is_empty() => format!("offers no choice of model; do not ask for `{model}`"),
-                choices => format!("does not offer the model `{model}`; pick one of {choices}"),
-            })
-        };
-        ask(session.select(Category::Model, model).ok_or_else(not_offered)?).await?;
-    }
-    for call in autonomy::modes(agent).iter().filter_map(|mode| session.select(Category::Mode, mode)) {
+    for mode in agent.modes(Autonomy::Free) {
         // In a lesser mode the agent asks more often, and is allowed each time.
-        match ask(call).await {
-            Err(Setback::Refused(_)) => {}
+        match driver.select(&mut session, Category::Mode, mode).await {
+            Ok(false) | Err(Setback::Refused(_)) => {}
             settled => return settled.map(|_| session),
         }
     }
@@ -135,18 +103,11 @@ async fn open(
 
 fn conclude(
     driver: Driver,
-    ended: Result<Verdict, Setback>,
+    ended: Result<Verdict, Setback<Interruption>>,
     agent: &Agent,
     settings: &Settings,
 ) -> Result<TurnEnd> {
-    let name = &agent.name;
-    let brief = |reason: &str| shorten(reason, MAX_REASON_CHARS).into_owned();
-    let logged_out = |said: &str| {
-        err!(Setup, "the agent `{name}` is not logged in ({}); {}", brief(said), agent.login_advice(settings))
-    };
-    let cannot_start = |reason: &str| {
-        err!(Setup, "the agent `{name}` cannot start; check its command and settings. It {}", brief(reason))
-    };
+    let cannot_open = |setback| Err(agent.cannot_open(settings, setback));
     let conclusion = match ended {
         Ok(Verdict::Ended(Outcome::Completed)) => Ok((Outcome::Completed, None, None)),
         Ok(Verdict::Ended(outcome)) => {
@@ -155,10 +116,9 @@ fn conclude(
         Ok(Verdict::Failed(reason)) => {
             Ok((Outcome::Failed, None, Some(format!("the agent failed: {}", brief(&reason)))))
         }
-        Ok(Verdict::LoginNeeded(said)) => Err(logged_out(&said)),
-        Err(Setback::Refused(error)) if error.demands_login() => Err(logged_out(&error.message)),
-        Err(Setback::Refused(error)) => Err(cannot_start(&format!("said: {}", error.message))),
-        Err(Setback::Unfit(problem)) => Err(err!(Setup, "the agent `{name}` {problem}")),
+        Ok(Verdict::LoginNeeded(said)) => Err(agent.logged_out(settings, &said)),
+        Err(Setback::Refused(error)) => cannot_open(Setback::Refused(error)),
+        Err(Setback::Unfit(problem)) => cannot_open(Setback::Unfit(problem)),
         Err(Setback::Interrupted(interruption)) => {
             let reason = driver.explain(&interruption);
             let failure = Some(format!("the agent {reason}"));
@@ -168,7 +128,7 @@ fn conclude(
                 }
                 Interruption::CutShort(cause) => Ok((Outcome::Terminated, Some(cause), failure)),
                 Interruption::LogFailed(error) => Err(err!(Failed, "cannot write the agent's log: {error}")),
-                _ if !driver.has_prompted() => Err(cannot_start(&reason)),
+                _ if !driver.has_prompted() => cannot_open(Setback::Interrupted(reason)),
                 Interruption::Died(_) => Ok((Outcome::Terminated, None, failure)),
                 Interruption::Misbehaved(_) => Ok((Outcome::Failed, None, failure)),
             }
