@@ -1,5 +1,6 @@
 //! Where everything is kept: records in `<repo>/.radian/arc`, and agents' files under `$RADIAN_HOME`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use hub_core::process::Slot;
@@ -48,6 +49,11 @@ impl Layout {
 
     pub fn runs(&self, task: &TaskId) -> PathBuf {
         self.store.join(format!("runs/{task}"))
+    }
+
+    /// The ids of the tasks that have a [`Self::runs`] folder.
+    pub fn tasks_with_runs(&self) -> Result<HashSet<String>> {
+        files::list(&self.store.join("runs")).map(HashSet::from_iter)
     }
 
     pub fn attempt(&self, attempt: &AttemptId) -> PathBuf {

@@ -13,6 +13,8 @@ use crate::store::{AnyItem, Stored};
 pub fn list_text(project: &Project, filter: &Filter) -> Result<Listing<Vec<String>>> {
     let board = Board::read(project)?;
     let (mut lines, mut finished, mut cancelled, mut merged) = (Vec::new(), 0, 0, 0);
+    // One look at a folder, in place of a look for a file of each task.
+    let may_be_held = project.layout.tasks_with_runs()?;
     let hides_plans = !filter.all && filter.plan.is_none();
     for plan in filter.plans(&board)? {
         if hides_plans && board.snapshot.is_cancelled(plan) {
@@ -26,7 +28,7 @@ pub fn list_text(project: &Project, filter: &Filter) -> Result<Listing<Vec<Strin
                 if task.phase() == Phase::Merged && !filter.all {
                     merged += 1
                 } else {
-                    lines.push(task_line(&board, state, task))
+                    lines.push(task_line(&board, state, task, may_be_held.contains(task.id.as_str())))
                 }
             }
         }
@@ -102,7 +104,8 @@ fn plan_line(board: &Board<'_>, plan: &Stored<Plan>) -> String {
     )
 }
 
-fn task_line(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>) -> String {
+fn task_line(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>, may_be_held: bool) -> String {
+    let held = || board.held(may_be_held.then_some(task)?);
     let columns = [
         Some(task.id.to_string()),
         Some(task.flow_name()).filter(|&flow| flow != "default").map(str::to_owned),
@@ -111,7 +114,7 @@ fn task_line(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>) -> Str
         Some(one_line(&task.title)),
         task.retry_at.map(|at| format!("retry at {at}")),
         (!task.is_intact()).then(|| "(changed outside arc)".into()),
-        board.queue_reason(Some(plan), task).or_else(|| board.held(task)).map(|reason| format!("({reason})")),
+        board.queue_reason(Some(plan), task).or_else(held).map(|reason| format!("({reason})")),
         no_checks_warning(&board.config, task).map(|_| "(no checks)".into()),
     ];
     columns.into_iter().flatten().fold(String::new(), |line, column| line + "  " + &column)
