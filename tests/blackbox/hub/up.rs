@@ -43,7 +43,8 @@ fn with_a_hub_running_it_registers_any_folder_under_a_free_name_and_returns() {
     let names = [
         ("My App (v2)", "my-app-v2".to_owned()),
         ("other/my_app.v2", "my-app-v2-2".to_owned()),
-        ("日本語", "repo".to_owned()),
+        ("日本語", "ri-ben-yu".to_owned()),
+        ("+++", "repo".to_owned()),
         ("it's $HOME", "it-s-home".to_owned()),
         (&long, "x".repeat(48)),
         (&format!("other/{long}"), "x".repeat(40) + "-2"),
