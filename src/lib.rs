@@ -1,6 +1,7 @@
 //! The `radian` command. A binary that adds plugins of its own calls [`main`].
 
 mod commands;
+mod screen;
 
 use std::io;
 use std::path::PathBuf;

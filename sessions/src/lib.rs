@@ -9,5 +9,6 @@ pub mod host;
 pub mod hub;
 pub mod journal;
 pub mod sandbox;
+pub mod secrets;
 pub mod transcript;
 pub mod unattended;

@@ -2,6 +2,7 @@
 
 mod agent;
 mod arc;
+mod attach;
 mod exec;
 mod hub;
 mod sandbox;
@@ -25,6 +26,8 @@ pub enum Command {
     Arc(arc::Command),
     /// Talk to an agent in a session
     Exec(exec::Command),
+    /// Watch a session in a full-screen view
+    Attach(attach::Command),
     /// Search the text of sessions and tasks
     Search(search::Command),
     /// List and install coding agents
@@ -42,8 +45,9 @@ impl Command {
 
     pub fn run(self, settings: Result<Settings>) -> Result<ExitCode> {
         let done = match self {
-            // It has exit codes of its own.
+            // These have exit codes of their own.
             Self::Exec(command) => return Ok(command.run(settings).into()),
+            Self::Attach(command) => return Ok(command.run(settings).into()),
             Self::Up(command) => command.run(settings?),
             Self::Hub(command) => command.run(settings?),
             Self::Arc(command) => command.run(settings?),

@@ -8,5 +8,6 @@ mod agent_task;
 mod agent_turn;
 mod hub;
 mod sandbox;
-pub mod support;
+pub mod sessions;
+mod support;
 mod tasks;

@@ -23,6 +23,7 @@ pub use install::install;
 pub use known::KnownAgent;
 pub(crate) use launch::Autonomy;
 use node::Node;
+pub(crate) use state::credentials;
 pub use survey::{AgentStatus, Readiness, survey};
 
 hub_core::string_type! {

@@ -3,6 +3,7 @@
 //! Its state lives in the private home, where it finds copies of the user's settings. So those
 //! apply, and nothing that it writes reaches them.
 
+mod credentials;
 mod footprint;
 
 use std::env;
@@ -13,6 +14,7 @@ use hub_core::{Result, Settings, digest, files};
 
 use super::{Agent, KnownAgent, program_dir};
 use crate::sandbox::{self, LoginMirror, Policy};
+pub(crate) use credentials::credentials;
 use footprint::{Folder, Footprint, Sharing};
 
 impl Agent {

@@ -7,6 +7,7 @@ mod lines;
 mod model;
 mod output;
 mod project;
+mod terminal;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub use lines::Lines;
 pub use model::ScriptedModel;
 pub use output::Output;
 pub use project::TestProject;
+pub use terminal::Terminal;
 pub use world::World;
 
 /// How long a test waits for something that should come at once, on a busy machine.

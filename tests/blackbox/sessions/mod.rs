@@ -1,0 +1,5 @@
+//! Live sessions.
+
+mod terminal_attach;
+mod terminal_conversation;
+mod terminal_scripts;
