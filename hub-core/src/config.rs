@@ -61,6 +61,17 @@ impl Settings {
         Ok(Self { file: read_or_empty(self.file.path())?, ..self.clone() })
     }
 
+    /// The same settings with one key replaced, as by a flag. The file is not changed.
+    pub fn with_value(self, section: &str, key: &str, value: &str) -> Result<Self> {
+        // Now, while an error can still name the right line.
+        self.check()?;
+        let mut sections: toml::Table = self.file.parse()?;
+        if let toml::Value::Table(keys) = sections.entry(section).or_insert(toml::Table::new().into()) {
+            keys.insert(key.to_owned(), value.into());
+        }
+        Ok(Self { file: TomlFile::new(self.file.path(), &sections.to_string()), ..self })
+    }
+
     pub fn home(&self) -> &Home {
         &self.home
     }

@@ -8,6 +8,6 @@ mod agent_task;
 mod agent_turn;
 mod hub;
 mod sandbox;
-pub mod sessions;
-mod support;
+mod sessions;
+pub mod support;
 mod tasks;

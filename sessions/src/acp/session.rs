@@ -16,6 +16,8 @@ pub struct SessionId(pub String);
 #[derive(Debug, Clone)]
 pub struct Session {
     pub id: SessionId,
+    /// False for one that was resumed or loaded.
+    pub is_new: bool,
     /// Options come before the older fields, and so are preferred.
     settings: Vec<Setting>,
 }
@@ -68,7 +70,7 @@ impl Session {
     /// From the result of [`Call::new_session`].
     pub(super) fn parse(result: &RawValue) -> Option<Self> {
         let fields: SessionFields<'_> = Lazy(Some(result)).get()?;
-        Some(Self::reopened(fields.session_id.get()?, result))
+        Some(Self { is_new: true, ..Self::reopened(fields.session_id.get()?, result) })
     }
 
     pub(super) fn reopened(id: SessionId, result: &RawValue) -> Self {
@@ -77,7 +79,7 @@ impl Session {
         let older = older
             .into_iter()
             .filter_map(|(category, field)| Some(field.get::<SettingFields<'_>>()?.setting(category, None)));
-        let mut session = Self { id, settings: older.collect() };
+        let mut session = Self { id, is_new: false, settings: older.collect() };
         session.update(result);
         session
     }

@@ -32,6 +32,8 @@ impl Agent {
         let policy = self.policy(settings, self.with_defaults(policy))?;
         let policy = match self.known {
             Some(KnownAgent::OpenCode) => self.with_opencode_permissions(policy, autonomy),
+            // It keeps commands from writing unasked with a sandbox of its own.
+            Some(KnownAgent::Codex) if autonomy == Autonomy::Asking => policy.nesting(),
             _ => policy,
         };
         let mut command = backend.confine(policy)?.command(program);
@@ -102,8 +104,11 @@ impl Agent {
         const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
         let rules = |acting: &str| {
             json!({
-                "read": "allow", "edit": acting, "bash": acting, "webfetch": acting,
-                "external_directory": acting, "doom_loop": acting, "question": "deny",
+                "read": {"*": "allow", "*.env": acting, "*.env.*": acting},
+                "edit": acting, "bash": acting, "webfetch": acting,
+                // An MCP server's tools are named `<server>_<tool>`.
+                "*_*": acting, "external_directory": acting, "doom_loop": acting,
+                "question": "deny", "plan_enter": "deny", "plan_exit": "deny",
             })
         };
         let everyone = |policy: Policy, rules: Value| policy.env("OPENCODE_PERMISSION", rules.to_string());

@@ -81,7 +81,7 @@ impl Connection {
         let opened = wire.open(capabilities, &launcher.workspace, earlier.as_ref()).await;
         let (session, abilities) =
             opened.map_err(|setback| agent.cannot_open(&launcher.settings, setback))?;
-        let is_blank = earlier.as_ref() != Some(&session.id);
+        let is_blank = session.is_new;
         let connection = Box::new(Self { agent, session, abilities, wire, is_blank, notice: None });
         let mut connection = connection.tune(launcher, wish).await?;
         connection.wire.backlog = Some(VecDeque::new());

@@ -21,6 +21,8 @@ pub(super) struct Layout {
     pub links: BTreeMap<PathBuf, PathBuf>,
     /// On real paths, which may not exist. Parents first.
     pub guards: Vec<Guard>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub allows_nesting: bool,
 }
 
 impl Layout {

@@ -19,6 +19,7 @@ pub struct Policy {
     pub(super) rules: Vec<Rule>,
     /// Read-only where the rules would make them writable, whether or not they exist.
     pub(super) guards: Vec<Guard>,
+    pub(super) allows_nesting: bool,
     pub(super) variables: Variables,
     /// Put in the private home afresh whenever the policy is applied.
     pub(super) home_items: Vec<(PathBuf, HomeItem)>,
@@ -41,6 +42,7 @@ impl Policy {
             cache_dir,
             rules: Vec::new(),
             guards: Vec::new(),
+            allows_nesting: false,
             variables: Variables::new(),
             home_items: Vec::new(),
             login: None,
@@ -73,6 +75,12 @@ impl Policy {
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.variables.insert(name.into(), value.into());
         self
+    }
+
+    /// For a command that starts a sandbox of its own inside.
+    #[must_use]
+    pub(crate) fn nesting(self) -> Self {
+        Self { allows_nesting: true, ..self }
     }
 
     #[must_use]

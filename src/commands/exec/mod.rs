@@ -53,6 +53,9 @@ pub struct Command {
     /// How hard the model thinks, where the agent lets that be set
     #[arg(long, value_name = "LEVEL", value_parser = one_of::<Thinking>())]
     thinking: Option<Thinking>,
+    /// `full` turns the sandbox off [default: permissions.profile, else workspace]
+    #[arg(long, value_parser = ["workspace", "full"])]
+    profile: Option<String>,
     /// What becomes of the agent's requests for permission [default: permissions.approval, else on-ask]
     #[arg(long, value_name = "POLICY", value_parser = one_of::<ApprovalPolicy>())]
     approval: Option<ApprovalPolicy>,
@@ -113,6 +116,10 @@ impl Command {
         mode: Mode,
         stop: Stop,
     ) -> Result<HostOptions> {
+        let settings = match &self.profile {
+            Some(profile) => settings.with_value("permissions", "profile", profile)?,
+            None => settings,
+        };
         let session = match (&self.resume, &self.session_id) {
             (Some(id), _) => Opening::Resume(id.parse()?),
             (None, Some(id)) => Opening::New(id.parse()?),

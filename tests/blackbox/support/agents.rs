@@ -99,7 +99,7 @@ fn gemini(world: &World, url: &str) -> String {
 }
 
 fn opencode(url: &str) -> String {
-    let model = json!({"limit": {"context": 200_000, "output": 8000}});
+    let model = json!({"limit": {"context": 200_000, "output": 8000}, "modalities": {"input": ["text", "image"], "output": ["text"]}});
     let config = json!({
         "model": "s/one",
         "enabled_providers": ["s"],

@@ -212,6 +212,7 @@ impl Session {
             }
             (Stage::Cancelling { by, .. }, _) => Some(*by),
             (Stage::Over { at, .. }, Steering::Offered { .. }) => Some(*at + TIME_TO_CONFIRM),
+            (Stage::Over { at, .. }, _) if matches!(self.link, Link::Up(_)) => Some(*at),
             _ => None,
         }
     }

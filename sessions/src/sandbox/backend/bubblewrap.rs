@@ -16,6 +16,7 @@ use crate::sandbox::supervisor;
 
 const ISOLATION: &str =
     "--unshare-user --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent --new-session";
+const NOBODY: &str = "65534";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(in crate::sandbox) struct Bubblewrap {
@@ -24,6 +25,7 @@ pub(in crate::sandbox) struct Bubblewrap {
     links: Vec<(PathBuf, PathBuf)>,
     pub guards: Vec<Guard>,
     allow_unix_sockets: bool,
+    allows_nesting: bool,
 }
 
 impl Bubblewrap {
@@ -35,12 +37,16 @@ impl Bubblewrap {
         rules.sort_by(|a, b| a.path.cmp(&b.path));
         rules.dedup();
         let links = layout.links.into_iter().collect();
-        Ok(Self { program, rules, links, guards: layout.guards, allow_unix_sockets })
+        Ok(Self { program, rules, links, guards: layout.guards, allow_unix_sockets, allows_nesting: layout.allows_nesting })
     }
 
     pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {
         let mut command = Command::new(&self.program);
         command.args(ISOLATION.split(' '));
+        // To carry uid 0 into a further namespace takes a capability. Under another name it takes none.
+        if self.allows_nesting && rustix::process::geteuid().is_root() {
+            command.args(["--uid", NOBODY]);
+        }
         let (root, rest) =
             self.rules.split_at(self.rules.partition_point(|rule| rule.path.parent().is_none()));
         root.iter().for_each(|rule| mount(&mut command, rule));

@@ -64,7 +64,7 @@ impl Host {
         rules.extend(self.radian_paths.iter().map(|path| Access::Hidden.to(path)));
         rules.extend(policy.own_dirs().map(|dir| Access::Write.to(dir)));
         rules.extend(policy.rules.iter().cloned());
-        Layout::of(rules, &policy.guards)
+        Ok(Layout { allows_nesting: policy.allows_nesting, ..Layout::of(rules, &policy.guards)? })
     }
 
     /// Fills the private home, and returns the variables that lead tools to it and to the caches.
