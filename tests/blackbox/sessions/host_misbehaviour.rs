@@ -126,7 +126,9 @@ fn a_flood_arrives_whole_and_an_endless_one_can_be_cancelled() {
 #[cfg(target_os = "linux")]
 fn a_gigabyte_in_lines_of_50_mb_ends_the_turn_in_bounded_memory() {
     let (_world, mut host) = start();
-    assert!(host.turn(&"LONG: 50000000\n".repeat(20)).ends_with("the agent printed over 256 MiB in one turn"));
+    assert!(
+        host.turn(&"LONG: 50000000\n".repeat(20)).ends_with("the agent printed over 256 MiB in one turn")
+    );
     let status = std::fs::read_to_string(format!("/proc/{}/status", host.pid())).unwrap();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
     assert!(peak.trim().parse::<u64>().unwrap() < 80 << 10, "{peak} kB");

@@ -37,7 +37,14 @@ impl Bubblewrap {
         rules.sort_by(|a, b| a.path.cmp(&b.path));
         rules.dedup();
         let links = layout.links.into_iter().collect();
-        Ok(Self { program, rules, links, guards: layout.guards, allow_unix_sockets, allows_nesting: layout.allows_nesting })
+        Ok(Self {
+            program,
+            rules,
+            links,
+            guards: layout.guards,
+            allow_unix_sockets,
+            allows_nesting: layout.allows_nesting,
+        })
     }
 
     pub fn command(&self, program: &OsStr, workspace: &Path) -> Result<Command> {
