@@ -1,12 +1,12 @@
 //! Sending messages: the first starts a session, and a later one resumes it if need be.
 
 use async_trait::async_trait;
-use hub_core::http::{self, Response};
+use hub_core::http::{self, PartlyApplied, Response};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{Plugin, Result, Route, bail};
 use serde::Serialize;
 use serde_json::Value;
-use sessions::hub::{Prompt, Session};
+use sessions::hub::{Delivery, Prompt, Session};
 use sessions::journal::SessionId;
 use sessions::journal::record::ModelRoute;
 use utoipa::ToSchema;
@@ -49,8 +49,18 @@ impl Route for SendPrompt {
 
     async fn handle(&self, call: Call) -> Result<Response> {
         let session = super::session(&call).await?;
-        let message_id = session.prompt(super::body(&call, Prompt::parse).await?).await?;
-        http::json(&Accepted { session: session.id, message_id })
+        match session.prompt(super::body(&call, Prompt::parse).await?).await? {
+            Delivery::Accepted(message_id) => http::json(&Accepted { session: session.id, message_id }),
+            Delivery::Unconfirmed(error) => {
+                let why = format!(
+                    "{error}; it may have the message, so read the transcript before you send it again"
+                );
+                let mut response = http::json(&self.failure(&why))?;
+                *response.status_mut() = http::status_of(error.kind());
+                response.extensions_mut().insert(PartlyApplied);
+                Ok(response)
+            }
+        }
     }
 }
 

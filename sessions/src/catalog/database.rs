@@ -5,6 +5,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use hub_core::lock::Lock;
 use hub_core::{Context, Result, digest, files};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
@@ -37,7 +38,7 @@ impl Database {
         let mut attempt = |this: &mut Self| -> Result<rusqlite::Result<T>> {
             let connection = match this.connection.take() {
                 Some(connection) => Ok(connection),
-                None => this.create_file().map(|()| this.connect())?,
+                None => this.open()?,
             };
             Ok(connection.and_then(|connection| work(this.connection.insert(connection))))
         };
@@ -57,14 +58,16 @@ impl Database {
     }
 
     /// It quotes journals, so it is as private as they are.
-    fn create_file(&self) -> Result<()> {
-        if self.path.exists() {
-            // Closing any descriptor of the file would drop the locks of this process's other connections.
-            return Ok(());
-        }
+    fn open(&self) -> Result<rusqlite::Result<Connection>> {
         let dir = self.path.parent().unwrap_or(&self.path);
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(dir).at(dir)?;
-        OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path).map(drop).at(&self.path)
+        // SQLite fails one of two connections that set up a new file at once, where it might wait.
+        let _alone = Lock::wait(&self.path.with_extension("lock"))?;
+        // Closing any descriptor of an existing file would drop the locks of this process's other connections.
+        if !self.path.exists() {
+            OpenOptions::new().append(true).create(true).mode(0o600).open(&self.path).at(&self.path)?;
+        }
+        Ok(self.connect())
     }
 
     fn connect(&self) -> rusqlite::Result<Connection> {

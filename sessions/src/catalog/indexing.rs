@@ -8,6 +8,7 @@ use hub_core::text::{one_line, shorten};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
+use super::STEP_BYTES;
 use crate::journal::record::Usage;
 use crate::journal::{Line, Message, Record, SessionId};
 use crate::transcript::{Change, Follower, Mark, shown_parts};
@@ -19,7 +20,7 @@ pub(super) const SCHEMA: &str = "
     ) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS marks_by_offset ON marks (session, offset);";
 
-/// A page is read from the mark before it, so it costs at most this much more than its own blocks.
+/// A page is read from the mark before it, so it costs at most this many blocks, or one step, more than its own.
 const BLOCKS_PER_MARK: u64 = 16;
 const MAX_TITLE_CHARS: usize = 80;
 
@@ -45,7 +46,7 @@ pub(super) struct Indexed {
     pub read_to: u64,
     /// Where the next reading starts.
     resume: Mark,
-    blocks_at_last_mark: u64,
+    last_mark: Mark,
     pub problem: Option<String>,
 }
 
@@ -71,18 +72,23 @@ impl Indexed {
         let mut read = || -> hub_core::Result<()> {
             let mut follower = Follower::open(journal, self.resume.clone())?;
             follower.skip_to(self.read_to)?;
-            while follower.read_line(|line| note(&mut summary, id, line))? {
+            let mut was_replaced = false;
+            while follower.read_line(|line| {
+                was_replaced = matches!(line.record, Record::TranscriptReplacementCommitted(_));
+                note(&mut summary, id, line);
+            })? {
                 (self.read_to, self.blocks) = (follower.offset(), follower.block_count());
-                if follower.mark().position.offset != follower.offset() {
+                let is_at_mark = follower.mark().position.offset == follower.offset();
+                if !is_at_mark && !was_replaced {
                     continue;
                 }
                 for change in follower.take_changes() {
                     if let Change::Reset { start } = change {
-                        (marks, self.blocks_at_last_mark) = (vec![start], 0);
+                        (marks, self.last_mark) = (vec![start.clone()], start);
                     }
                 }
-                if self.blocks >= self.blocks_at_last_mark + BLOCKS_PER_MARK {
-                    self.blocks_at_last_mark = self.blocks;
+                if is_far_enough(&self.last_mark, follower.mark()) {
+                    self.last_mark = follower.mark().clone();
                     marks.push(follower.mark().clone());
                 }
             }
@@ -132,6 +138,11 @@ pub(super) fn refresh(
         .prepare_cached("INSERT OR REPLACE INTO journals VALUES (?, ?)")?
         .execute([id.as_str(), &json(&indexed)])?;
     Ok(indexed)
+}
+
+fn is_far_enough(last: &Mark, next: &Mark) -> bool {
+    next.blocks >= last.blocks + BLOCKS_PER_MARK
+        || next.blocks > last.blocks && next.position.offset >= last.position.offset + STEP_BYTES
 }
 
 pub(super) fn nearest_mark(database: &Connection, id: &SessionId, at: MarkAt) -> rusqlite::Result<Mark> {

@@ -21,10 +21,12 @@ pub use self::indexing::Summary;
 use self::indexing::{Indexed, MarkAt};
 pub use self::search::{Document, Hit, Name, SearchIndex};
 use crate::journal::{SessionId, SessionsDir, canonical};
-use crate::transcript::{Block, Follower};
+use crate::transcript::{Block, Follower, Mark};
 
 /// How much of a journal is folded before the changes are looked at, which bounds memory.
 pub(crate) const STEP_BYTES: u64 = 256 << 10;
+/// A page covers about this much of a journal at most, so that one of huge blocks still opens at once.
+const PAGE_BYTES: u64 = 8 << 20;
 
 pub struct Catalog {
     dir: SessionsDir,
@@ -98,12 +100,18 @@ impl Catalog {
         Ok(self.indexed(id)?.summary.clone())
     }
 
-    /// The `limit` blocks before the index `before`, or the last ones.
+    /// The `limit` blocks before the index `before`, or the last ones. Fewer if they are very large.
     pub fn page(&self, id: &SessionId, before: Option<u64>, limit: u64) -> Result<Page> {
         let journal = self.dir.journal(id);
         let (is_live, indexed) = (lock::is_held(&journal), self.indexed(id)?);
         let end = before.filter(|&before| before < indexed.blocks);
-        let first = end.unwrap_or(indexed.blocks).saturating_sub(limit);
+        let (end_block, end_offset) = match end {
+            Some(end) => (end, self.mark(id, MarkAt::Block(end))?.position.offset),
+            None => (indexed.blocks, indexed.read_to),
+        };
+        let too_far_back = self.mark(id, MarkAt::Offset(end_offset.saturating_sub(PAGE_BYTES)))?.blocks;
+        let first = too_far_back.min(end_block.saturating_sub(1)).max(end_block.saturating_sub(limit));
+
         let (mut follower, mut blocks) = (self.follower_from(id, MarkAt::Block(first))?, Vec::new());
         let has_enough = |follower: &Follower| end.is_some_and(|end| follower.mark().blocks >= end);
         while follower.offset() < indexed.read_to && !has_enough(&follower) && follower.read_line(|_| {})? {}
@@ -130,8 +138,12 @@ impl Catalog {
     }
 
     fn follower_from(&self, id: &SessionId, at: MarkAt) -> Result<Follower> {
-        let mark = locked(&self.state).database.read(|database| indexing::nearest_mark(database, id, at))?;
-        Follower::open(&self.dir.journal(id), mark)
+        Follower::open(&self.dir.journal(id), self.mark(id, at)?)
+    }
+
+    /// The last one that is not after `at`.
+    fn mark(&self, id: &SessionId, at: MarkAt) -> Result<Mark> {
+        locked(&self.state).database.read(|database| indexing::nearest_mark(database, id, at))
     }
 
     fn indexed(&self, id: &SessionId) -> Result<Arc<Indexed>> {

@@ -4,7 +4,7 @@ use super::*;
 use crate::journal::record::*;
 use crate::journal::tests::{new_journal, seeded};
 use crate::journal::{Message, Part, ToolCall, ToolResult, Writer};
-use crate::transcript::{Mark, Speaker};
+use crate::transcript::Speaker;
 
 /// Plays one move of a made-up session. Any order of them is a journal that can be read.
 fn play(writer: &mut Writer, step: usize, choice: u8) {

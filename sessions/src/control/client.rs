@@ -68,6 +68,18 @@ impl Port {
         self.ask::<Value>(request, CALL_TIMEOUT).await.map(|(connection, _)| Subscription(connection))
     }
 
+    /// Whether nothing listens there. It waits for no answer.
+    pub async fn is_gone(&self) -> bool {
+        matches!(self.connect().await, Err(PortError::Gone))
+    }
+
+    async fn connect(&self) -> Result<UnixStream, PortError> {
+        UnixStream::connect(&self.0).await.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => PortError::Gone,
+            _ => broken(error),
+        })
+    }
+
     async fn ask<T: DeserializeOwned>(
         &self,
         mut request: Value,
@@ -75,10 +87,7 @@ impl Port {
     ) -> Result<(Connection, T), PortError> {
         request["id"] = 1.into();
         let exchange = async {
-            let stream = UnixStream::connect(&self.0).await.map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => PortError::Gone,
-                _ => broken(error),
-            })?;
+            let stream = self.connect().await?;
             let mut connection = Connection { stream: BufReader::new(stream), line: Vec::new() };
             connection.stream.write_all(format!("{request}\n").as_bytes()).await.map_err(broken)?;
             let reply: Value = connection.read().await?;

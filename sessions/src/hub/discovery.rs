@@ -34,27 +34,34 @@ impl Watcher for Discovery {
         blocking(move || files::create_private_dir(&dir).map(|()| starting.watch_dir(&dir))).await?;
         let mut retry = Some(FIRST_RETRY);
         loop {
-            let all_answered = sessions.scan(&hub).await?;
+            let Scan { sockets, answered } = sessions.scan(&hub).await?;
             sessions.scanned.send_if_modified(|done| !std::mem::replace(done, true));
-            let is_quiet = all_answered && sessions.all_live().is_empty();
+            let pause = retry.take().filter(|_| answered < sockets).unwrap_or(PROBE_EVERY);
             tokio::select! {
                 _ = watch.changed() => retry = Some(FIRST_RETRY),
-                () = tokio::time::sleep(retry.take().filter(|_| !all_answered).unwrap_or(PROBE_EVERY)), if !is_quiet => {}
+                () = tokio::time::sleep(pause), if sockets > 0 => {}
             }
         }
     }
 }
 
+pub(super) struct Scan {
+    /// Those whose process is alive.
+    sockets: usize,
+    answered: usize,
+}
+
 impl Sessions {
-    /// Probes every socket that is not followed yet, and says whether they all answered.
-    pub(super) async fn scan(self: &Arc<Self>, hub: &Hub) -> Result<bool> {
+    /// Probes every socket that is not followed yet.
+    pub(super) async fn scan(self: &Arc<Self>, hub: &Hub) -> Result<Scan> {
         let dir = control::sockets_dir(self.settings.home());
         let names = blocking(move || files::list(&dir)).await?;
         let pids = names
             .iter()
             .filter_map(|name| name.strip_suffix(".sock")?.parse().ok())
             .filter(|&pid| is_alive(pid));
-        Ok(join_all(pids.map(|pid| self.attach(hub, pid))).await.iter().all(Option::is_some))
+        let hosts = join_all(pids.map(|pid| self.attach(hub, pid))).await;
+        Ok(Scan { sockets: hosts.len(), answered: hosts.iter().flatten().count() })
     }
 
     /// The host with this pid, which is followed from now on, if it answers.

@@ -8,15 +8,15 @@ use futures_util::Stream;
 use hub_core::{Result, blocking};
 use serde::Serialize;
 use serde_json::{Value, json};
-use tokio::sync::broadcast::error::TryRecvError;
 use tokio::sync::{broadcast, watch};
 use tokio::time::Instant;
 use utoipa::ToSchema;
 
-use super::live::Notice;
+use super::live::RING;
 use super::{Live, Session};
 use crate::catalog::STEP_BYTES;
 use crate::control::TurnState;
+use crate::journal::{Line, Record};
 use crate::transcript::{Block, Change, Entry, Follower, Mark};
 
 /// Each frame repeats a whole entry, so text that streams in is sent no more often than this.
@@ -56,14 +56,17 @@ impl SessionFrame {
 impl Session {
     /// Starts from now. It ends with the host, or as soon as it could no longer be complete.
     pub async fn frames(self) -> Result<impl Stream<Item = SessionFrame> + Send + 'static> {
-        let live = self.live().await?;
-        let (notices, grew, session) = (live.notices.subscribe(), live.grew.subscribe(), self.clone());
+        let (live, session) = (self.live().await?, self.clone());
+        if live.port.is_gone().await {
+            self.sessions.detach(&live);
+            return Err(self.not_live());
+        }
         let tail = blocking(move || Tail::at_end(&session)).await?;
         let stream = FrameStream {
             session: self,
+            heads: live.heads.subscribe(),
+            grew: live.grew.subscribe(),
             live,
-            notices,
-            grew,
             tail: Some(tail),
             pending: None,
             state: None,
@@ -72,7 +75,7 @@ impl Session {
         };
         Ok(futures_util::stream::unfold(stream, |mut stream| async move {
             while stream.ready.is_empty() {
-                stream.fill().await?;
+                if stream.pending.is_none() { stream.open().await? } else { stream.fill().await? }
             }
             stream.ready.pop_front().map(|frame| (frame, stream))
         }))
@@ -82,7 +85,7 @@ impl Session {
 struct FrameStream {
     session: Session,
     live: Arc<Live>,
-    notices: broadcast::Receiver<Notice>,
+    heads: broadcast::Receiver<Value>,
     grew: watch::Receiver<()>,
     /// `None` once the stream is over.
     tail: Option<Tail>,
@@ -93,16 +96,17 @@ struct FrameStream {
     read_at: Instant,
 }
 
+// Wherever these return `None`, the stream ends.
 impl FrameStream {
+    async fn open(&mut self) -> Option<()> {
+        let snapshot: Value = self.session.ask("pending", json!({})).await.ok()?;
+        self.note_pending(json!({ "head": snapshot["head"], "length": snapshot["length"] }));
+        self.grew.mark_changed();
+        Some(())
+    }
+
     async fn fill(&mut self) -> Option<()> {
-        let tail = self.tail.as_ref()?;
-        if self.pending.is_none() {
-            let snapshot: Value = self.session.ask("pending", json!({})).await.ok()?;
-            self.notice(Notice::Pending(json!({ "head": snapshot["head"], "length": snapshot["length"] })));
-            self.grew.mark_changed();
-            return Some(());
-        }
-        if !tail.has_more {
+        if !self.tail.as_ref()?.has_more {
             tokio::select! {
                 _ = self.grew.changed() => {}
                 () = self.live.ended.requested() => {}
@@ -110,45 +114,36 @@ impl FrameStream {
             tokio::time::sleep_until(self.read_at + PACE).await;
         }
 
-        // The notices are taken first and sent last, so that each follows the entries that led to it.
-        let (has_ended, waiting) = (self.live.ended.is_requested(), self.notices.len());
-        let mut tail = self.tail.take()?;
-        let (tail, entries) = blocking(move || tail.read().map(|entries| (tail, entries))).await.ok()?;
-        self.read_at = Instant::now();
-        self.ready.extend(entries.into_iter().map(SessionFrame::Entry));
-        let has_more = tail.has_more;
-        self.tail = Some(tail);
+        // The heads are counted first and sent last, so that each follows the entries that led to it.
+        let (has_ended, heads) = (self.live.ended.is_requested(), self.heads.len());
+        let mut tail = self.tail.take().filter(|_| heads <= RING)?;
+        let (frames, tail) = blocking(move || Ok((tail.read()?, tail))).await.ok()?;
+        let is_caught_up = !tail.has_more;
+        (self.tail, self.read_at) = (Some(tail), Instant::now());
+        self.ready.extend(frames);
         self.note_state();
-        for _ in 0..if has_more { 0 } else { waiting } {
-            match self.notices.try_recv() {
-                Ok(notice) => self.notice(notice),
-                Err(TryRecvError::Empty) => break,
-                Err(TryRecvError::Lagged(_) | TryRecvError::Closed) => return None,
+        if is_caught_up {
+            for _ in 0..heads {
+                let pending = self.heads.try_recv().ok()?;
+                self.note_pending(pending);
             }
+            self.tail.take_if(|_| has_ended);
         }
-        self.tail = self.tail.take().filter(|_| has_more || !has_ended);
         Some(())
     }
 
-    fn notice(&mut self, notice: Notice) {
-        match notice {
-            Notice::Config(data) => self.ready.push_back(SessionFrame::Config(data)),
-            Notice::Pending(data) if self.pending.as_ref() == Some(&data) => {}
-            Notice::Pending(data) => {
-                self.pending = Some(data.clone());
-                self.ready.push_back(SessionFrame::Pending(data));
-                self.note_state();
-            }
+    fn note_pending(&mut self, pending: Value) {
+        if self.pending.as_ref() != Some(&pending) {
+            self.pending = Some(pending.clone());
+            self.ready.push_back(SessionFrame::Pending(pending));
+            self.note_state();
         }
     }
 
     fn note_state(&mut self) {
-        let is_blocked = self.pending.as_ref().is_some_and(|pending| pending["length"].as_u64() > Some(0));
-        let state = match self.tail.as_ref().is_some_and(|tail| tail.follower.is_turn_open()) {
-            _ if is_blocked => TurnState::Blocked,
-            true => TurnState::Working,
-            false => TurnState::Idle,
-        };
+        let length = self.pending.as_ref().and_then(|pending| pending["length"].as_u64()).unwrap_or(0);
+        let is_turn_open = self.tail.as_ref().is_some_and(|tail| tail.follower.is_turn_open());
+        let state = TurnState::of(length as usize, is_turn_open);
         if self.state.replace(state).is_some_and(|earlier| earlier != state) {
             self.ready.push_back(SessionFrame::State { state });
         }
@@ -161,6 +156,8 @@ struct Tail {
     start: Mark,
     blocks: Vec<Block>,
     sent: Vec<Entry>,
+    /// The transcript was replaced, and no frame has said so yet.
+    was_reset: bool,
     has_more: bool,
 }
 
@@ -172,22 +169,29 @@ impl Tail {
                 .and_then(|mut follower| follower.skip_to(u64::MAX).map(|()| follower))?,
         };
         let (start, blocks) = (follower.mark().clone(), follower.open_blocks().collect());
-        let mut tail = Self { follower, start, blocks, sent: Vec::new(), has_more: false };
+        let mut tail = Self { follower, start, blocks, sent: Vec::new(), was_reset: false, has_more: false };
         tail.sent = tail.entries();
         Ok(tail)
     }
 
-    /// Every entry from the first that changed. It stops where a turn starts or ends, so that no state is skipped.
-    fn read(&mut self) -> Result<Vec<EntryFrame>> {
+    /// Every entry from the first that changed, then any change of configuration.
+    /// It stops where a turn starts or ends, so that no state is skipped.
+    fn read(&mut self) -> Result<Vec<SessionFrame>> {
         let (until, was_open) = (self.follower.offset() + STEP_BYTES, self.follower.is_turn_open());
+        // From the journal, which misses none even if the subscription drops.
+        let mut configs = Vec::new();
+        let mut note_config = |line: &Line<'_>| {
+            if let Record::ConfigChanged(changed) = &line.record {
+                configs.push(SessionFrame::Config(json!(changed)));
+            }
+        };
         self.has_more = true;
         while self.has_more && self.follower.offset() < until && self.follower.is_turn_open() == was_open {
-            self.has_more = self.follower.read_line(|_| {})?;
+            self.has_more = self.follower.read_line(&mut note_config)?;
         }
-        let mut reset = false;
         for change in self.follower.take_changes() {
             if let Change::Reset { start } = &change {
-                (reset, self.start, self.sent) = (true, start.clone(), Vec::new());
+                (self.was_reset, self.start, self.sent) = (true, start.clone(), Vec::new());
             }
             change.apply_to(&mut self.blocks, self.start.blocks);
         }
@@ -198,9 +202,11 @@ impl Tail {
         let frames = changed
             .map(|(index, entry)| EntryFrame {
                 index,
-                reset: std::mem::take(&mut reset),
+                reset: std::mem::take(&mut self.was_reset),
                 entry: entry.clone(),
             })
+            .map(SessionFrame::Entry)
+            .chain(configs)
             .collect();
 
         let mark = self.follower.mark().clone();

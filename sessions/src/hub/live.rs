@@ -15,7 +15,7 @@ use crate::control::{Port, PortError, PortEvent, Queues, SessionRow};
 use crate::journal::{SessionId, SessionsDir, canonical};
 
 /// A stream that falls further behind than this is ended, so that it never has a silent gap.
-const RING: usize = 64;
+pub(super) const RING: usize = 64;
 const RESUBSCRIBE_AFTER: Duration = Duration::from_millis(200);
 
 pub struct Live {
@@ -26,18 +26,12 @@ pub struct Live {
     pub(super) port: Port,
     pub(super) process: Option<ProcessId>,
     reported: Mutex<(SessionRow, Queues)>,
-    /// The `pending` and `config` events, with their data as the host sent it.
-    pub(super) notices: broadcast::Sender<Notice>,
+    /// The data of each `pending` event, as the host sent it.
+    pub(super) heads: broadcast::Sender<Value>,
     /// The journal may be longer.
     pub(super) grew: watch::Sender<()>,
     pub(super) ended: Stop,
     stale: Notify,
-}
-
-#[derive(Debug, Clone)]
-pub(super) enum Notice {
-    Pending(Value),
-    Config(Value),
 }
 
 /// Event: a session's queue has a head that it did not have before. It holds nothing that the agent wrote.
@@ -58,7 +52,7 @@ impl Live {
             port,
             process: ProcessId::of(pid),
             reported: Mutex::new((row, Queues::default())),
-            notices: broadcast::Sender::new(RING),
+            heads: broadcast::Sender::new(RING),
             grew: watch::Sender::new(()),
             ended: Stop::default(),
             stale: Notify::new(),
@@ -69,7 +63,7 @@ impl Live {
         locked(&self.reported).0.clone()
     }
 
-    pub(super) fn last_known_queues(&self) -> Queues {
+    pub(super) fn queues(&self) -> Queues {
         locked(&self.reported).1.clone()
     }
 
@@ -111,15 +105,9 @@ impl Live {
     /// `None` stands for whatever was missed before the subscription.
     fn hear(&self, hub: &Hub, sessions: &Sessions, event: Option<PortEvent>) {
         let is_only_text = event.as_ref().is_some_and(|event| event.source == "journal");
-        match event {
-            Some(PortEvent { source, name, data }) if source == "control" && name == "pending" => {
-                self.announce(hub, sessions, &data["head"]);
-                let _ = self.notices.send(Notice::Pending(data));
-            }
-            Some(PortEvent { source, name, data }) if source == "runtime" && name == "ConfigChanged" => {
-                let _ = self.notices.send(Notice::Config(data));
-            }
-            _ => {}
+        if let Some(event) = event.filter(|event| event.source == "control" && event.name == "pending") {
+            self.announce(hub, sessions, &event.data["head"]);
+            let _ = self.heads.send(event.data);
         }
         if !is_only_text {
             self.stale.notify_one();
@@ -143,12 +131,12 @@ impl Live {
         }
     }
 
+    /// Keeps what the host reports current. Returns when two probes in a row have failed.
     async fn keep_asking(&self, sessions: &Sessions) {
         let mut has_failed = false;
         loop {
-            if !has_failed {
-                let _ = tokio::time::timeout(PROBE_EVERY, self.stale.notified()).await;
-            }
+            let is_stale =
+                has_failed || tokio::time::timeout(PROBE_EVERY, self.stale.notified()).await.is_ok();
             let row = match self.port.probe().await {
                 Ok(row) if row.id == self.id => row,
                 Err(PortError::Broken(_) | PortError::Refused(_)) if !has_failed => {
@@ -159,10 +147,11 @@ impl Live {
             };
             has_failed = false;
             locked(&self.reported).0 = row;
-            if sessions.feeds.has(&self.id) {
+            if is_stale {
                 let token = sessions.token().await.unwrap_or_default();
-                let queues = self.port.call("queue", json!({}), &token).await;
-                locked(&self.reported).1 = queues.unwrap_or_default();
+                if let Ok(queues) = self.port.call("queue", json!({}), &token).await {
+                    locked(&self.reported).1 = queues;
+                }
                 sessions.feeds.poke(&self.id);
             }
         }

@@ -4,6 +4,7 @@
 //! crash or restart, and find them again by their sockets.
 
 mod discovery;
+mod drive;
 mod entry_stream;
 mod feed;
 mod hosts;
@@ -15,17 +16,18 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hub_core::hub::Service;
+use hub_core::keyed_lock::KeyedLock;
 use hub_core::process::ProcessId;
 use hub_core::registry::Repo;
 use hub_core::token::TokenFile;
-use hub_core::{Error, ErrorKind, Hub, Result, Settings, blocking, err, locked};
+use hub_core::{Error, ErrorKind, Hub, Result, Settings, blocking, locked};
 use serde::Serialize;
 use tokio::sync::watch;
 use utoipa::ToSchema;
 
+pub use self::drive::{Delivery, Prompt};
 pub use self::entry_stream::{EntryFrame, SessionFrame};
 pub use self::feed::{Changes, FeedFrame, SessionStatus};
-pub use self::hosts::Prompt;
 pub use self::live::{Live, NewRequest};
 use crate::catalog::{Catalog, Summary};
 use crate::changes::Change;
@@ -48,7 +50,10 @@ pub struct Sessions {
     /// The last request of each session that a [`NewRequest`] told of, and its host.
     announced: Mutex<HashMap<SessionId, (Option<ProcessId>, u64)>>,
     feeds: feed::Feeds,
-    hosts: hosts::Hosts,
+    /// So that two prompts for an ended session start one host.
+    resuming: KeyedLock<SessionId>,
+    /// The hosts that this hub started and that have not ended, whether or not they answer.
+    children: Mutex<HashMap<u32, ProcessId>>,
 }
 
 /// A session that is known to belong to a repository.
@@ -92,7 +97,8 @@ impl Service for Sessions {
             scanned: watch::Sender::new(false),
             announced: Mutex::default(),
             feeds: feed::Feeds::default(),
-            hosts: hosts::Hosts::default(),
+            resuming: KeyedLock::default(),
+            children: Mutex::default(),
         }
     }
 }
@@ -211,6 +217,13 @@ impl From<Holder> for Liveness {
     }
 }
 
-fn not_live(id: &SessionId) -> Error {
-    err!(Refused, "session \"{id}\" is not live: no process hosts it")
+impl TurnState {
+    /// As the streams tell it: from the queue's length and the journal's open turn.
+    fn of(pending: usize, is_turn_open: bool) -> Self {
+        match (pending, is_turn_open) {
+            (1.., _) => Self::Blocked,
+            (0, true) => Self::Working,
+            (0, false) => Self::Idle,
+        }
+    }
 }
