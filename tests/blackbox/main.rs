@@ -8,6 +8,7 @@ mod agent_task;
 mod agent_turn;
 mod hub;
 mod sandbox;
+mod session_api;
 mod sessions;
 pub mod support;
 mod tasks;

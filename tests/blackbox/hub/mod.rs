@@ -29,14 +29,16 @@ use std::{fs, thread};
 
 use serde_json::Value;
 
-use self::latch::Latch;
+pub use self::latch::Latch;
+pub use self::openapi::fit;
+pub use self::restart::{install_radian, installed_hub};
 use crate::support::{PATIENCE, TestHub, TestProject, World, radian_binary};
 
 /// A brief for the fake agent that makes a small change.
 const SMALL_CHANGE: &str = "RUN: echo hello > hello.txt\nSAY: Done.";
 
 /// A machine with the fake agent, whose hub makes a pass only when something wakes it.
-fn machine() -> World {
+pub fn machine() -> World {
     let world = World::new();
     world.use_fake_agent();
     world.configure("hub.interval_secs = 3600");
@@ -44,7 +46,7 @@ fn machine() -> World {
 }
 
 /// The same with the sandbox off, so that agents and gates can reach a [`Latch`].
-fn open_machine() -> World {
+pub fn open_machine() -> World {
     let world = machine();
     world.configure("permissions.profile = 'full'");
     world
@@ -63,13 +65,13 @@ fn plan_of(project: &TestProject, task: &str) -> String {
 }
 
 /// One field of each element of a JSON array.
-fn column(array: &Value, field: &str) -> Value {
+pub fn column(array: &Value, field: &str) -> Value {
     array.as_array().unwrap().iter().map(|element| element[field].clone()).collect()
 }
 
 /// For the few changes of which nothing sends word.
 #[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < PATIENCE, "it never happened that {what}");
@@ -98,7 +100,7 @@ fn assert_changes_no_file(world: &World, hub: &TestHub, requests: impl FnOnce())
     assert_eq!(Vec::from_iter(changed), [""; 0].map(Path::new));
 }
 
-fn mode_of(path: &Path) -> u32 {
+pub fn mode_of(path: &Path) -> u32 {
     fs::metadata(path).unwrap().permissions().mode() & 0o777
 }
 

@@ -71,7 +71,7 @@ fn real_answers_fit_their_schemas() {
 }
 
 /// Stricter than JSON Schema in one way: where a schema lists fields, a value may have no others.
-fn fit(api: &Value, schema: &Value, value: &Value) -> Result<(), String> {
+pub fn fit(api: &Value, schema: &Value, value: &Value) -> Result<(), String> {
     let shapes = shapes(api, schema);
     let misfits: Vec<String> = shapes.iter().map_while(|shape| fit_all(api, shape, value).err()).collect();
     if misfits.len() == shapes.len() { Err(misfits.join(", and ")) } else { Ok(()) }

@@ -19,11 +19,11 @@ fn install(world: &World, program: impl AsRef<Path>) -> PathBuf {
     installed
 }
 
-fn install_radian(world: &World) -> PathBuf {
+pub fn install_radian(world: &World) -> PathBuf {
     install(world, radian_binary())
 }
 
-fn installed_hub(world: &World) -> TestHub<'_> {
+pub fn installed_hub(world: &World) -> TestHub<'_> {
     let radian = install_radian(world);
     world.hub_by(|| {
         let mut command = world.command(&radian);
