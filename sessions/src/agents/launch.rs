@@ -60,11 +60,6 @@ impl Agent {
         self.known.is_some_and(|known| known != KnownAgent::Codex)
     }
 
-    /// Whether the cost that it reports for a resumed session includes what was spent before.
-    pub(crate) fn remembers_cost(&self) -> bool {
-        self.known == Some(KnownAgent::OpenCode)
-    }
-
     pub(crate) fn logged_out(&self, settings: &Settings, said: &str) -> Error {
         let (name, advice) = (&self.name, self.login_advice(settings));
         err!(Setup, "the agent `{name}` is not logged in ({}); {advice}", brief(said))

@@ -17,6 +17,7 @@ pub(super) struct History {
     pub config_revision: u64,
     pub agent_session: Option<AgentSessionOpened>,
     pub usage: Usage,
+    pub agent_cost_usd: Option<f64>,
     pub turns: u64,
     pub last_request_id: u64,
     open: OpenWork,
@@ -42,8 +43,10 @@ impl History {
             }
             Record::InboxEnqueued(input) => self.inbox.add(input),
             Record::InboxEdited(edited) => self.inbox.edit(edited),
-            Record::AgentSessionOpened(opened) => self.agent_session = Some(opened),
-            Record::UsageReported(reported) => self.usage = reported.usage,
+            Record::AgentSessionOpened(opened) => self.note_agent_session(opened),
+            Record::UsageReported(reported) => {
+                (self.usage, self.agent_cost_usd) = (reported.usage, reported.agent_cost_usd)
+            }
             Record::RequestOpened(opened) => {
                 self.last_request_id = self.last_request_id.max(opened.request_id)
             }
@@ -59,6 +62,10 @@ impl History {
             Record::MessageAppended(appended) => self.take_in(appended.message),
             _ => {}
         }
+    }
+
+    pub fn note_agent_session(&mut self, opened: AgentSessionOpened) {
+        (self.agent_session, self.agent_cost_usd) = (Some(opened), None);
     }
 
     pub fn close_open_work(&mut self, writer: &mut Writer) -> Result<()> {

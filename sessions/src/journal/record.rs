@@ -100,8 +100,8 @@ records! {
         #[serde(default, skip_serializing_if = "String::is_empty")] output: String,
     }
     false PlanUpdated { steps: Vec<PlanStep> }
-    /// The session's totals so far.
-    false UsageReported { usage: Usage }
+    /// The session's totals so far, and the last cost that the agent gave for its own session.
+    false UsageReported { usage: Usage, #[serde(default)] agent_cost_usd: Option<f64> }
     /// The agent's own id for the session, with which it can be asked to resume.
     false AgentSessionOpened { agent: String, agent_session_id: String }
     /// An approval or a question took this id, which no later one may have.

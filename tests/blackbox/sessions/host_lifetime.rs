@@ -163,6 +163,19 @@ fn text_that_was_streamed_before_a_crash_reaches_an_agent_that_cannot_resume() {
 }
 
 #[test]
+fn the_cost_is_counted_once_whether_or_not_a_resumed_agent_remembers_it() {
+    let world = fake_world();
+    world.configure("agents.fake.env.FAKE_AGENT_RESUMES = '1'");
+    let totals = [(NEW, 4), (RESUME, 5), (RESUME, 2), (RESUME, 3)].map(|(opening, reported)| {
+        let mut host = Hosted::start(&world, &opening);
+        host.turn(&format!("COST: {reported}"));
+        host.close();
+        host.records("UsageReported").pop().unwrap()["usage"]["cost_usd"].take()
+    });
+    assert_eq!(totals, [4.0, 5.0, 7.0, 8.0]);
+}
+
+#[test]
 fn another_agent_can_take_the_conversation_over() {
     let world = fake_world();
     world.configure(&format!("agents.other.command = [{:?}]", fixture("fake-agent")));

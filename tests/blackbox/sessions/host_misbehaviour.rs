@@ -158,6 +158,9 @@ fn a_subagent_keeps_to_its_own_call_and_may_outlast_the_turn() {
     assert_eq!(host.row()["state"], "working");
     assert_eq!(host.turn(&(says("two") + &state("idle"))), "ToolCall: subagent Look\nToolResult: two");
     assert_eq!(host.row()["state"], "idle");
+
+    host.turn(&state("running"));
+    assert_eq!(host.turn(&state("idle")), "ToolCall: subagent Look\nToolResult: [finished]");
 }
 
 #[test]

@@ -11,7 +11,6 @@ use tokio::time::Instant;
 
 use super::Session;
 use crate::acp::{self, Body, Category, Detail, Incoming, Meter, SessionId, Update};
-use crate::host::connection::Connection;
 use crate::host::tool::SUBAGENT;
 use crate::journal::record::{PlanUpdated, Usage, UsageReported};
 use crate::transcript::{Event, Speaker, ToolUpdate};
@@ -52,11 +51,6 @@ impl Hearing {
             notices: VecDeque::new(),
             earlier_cost: None,
         }
-    }
-
-    pub fn meet(&mut self, connection: &Connection, usage: Usage) {
-        let is_included = !connection.is_blank && connection.agent.remembers_cost();
-        self.earlier_cost.get_or_insert(usage.cost_usd.filter(|_| !is_included).unwrap_or_default());
     }
 
     pub fn begin_turn(&mut self) {
@@ -186,7 +180,12 @@ impl Session {
 
     fn take_usage(&mut self, context: Option<(u64, u64)>, cost_usd: Option<f64>) {
         let totals = self.history.usage;
-        let cost_usd = cost_usd.map(|cost| cost + self.hearing.earlier_cost.unwrap_or_default());
+        let cost_usd = cost_usd.map(|cost| {
+            // A resumed agent may or may not count on from its last figure: Claude does if it had time to save it.
+            let counted = self.history.agent_cost_usd.replace(cost).filter(|&last| last <= cost);
+            let earlier = totals.cost_usd.unwrap_or_default() - counted.unwrap_or_default();
+            cost + *self.hearing.earlier_cost.get_or_insert(earlier)
+        });
         self.report_usage(Usage {
             context_used: context.map(|(used, _)| used).or(totals.context_used),
             context_size: context.map(|(_, size)| size).or(totals.context_size),
@@ -197,19 +196,23 @@ impl Session {
 
     fn report_usage(&mut self, usage: Usage) {
         if std::mem::replace(&mut self.history.usage, usage) != usage {
-            self.recorder.write(UsageReported { usage });
+            self.recorder.write(UsageReported { usage, agent_cost_usd: self.history.agent_cost_usd });
         }
     }
 
     fn follow_subagent(&mut self, session: SessionId, title: Option<String>, is_running: bool) {
-        let subagents = &mut self.hearing.subagents;
-        if !is_running {
-            subagents.retain(|(running, _)| *running != session);
-            self.calls.finish(&mut self.recorder, &session.0, None, false);
-        } else if subagents.len() < MAX_SUBAGENTS && subagents.iter().all(|(running, _)| *running != session)
-        {
-            subagents.push((session.clone(), title));
+        let is_known = self.hearing.subagents.iter().any(|(running, _)| *running == session);
+        if is_running && !is_known && self.hearing.subagents.len() < MAX_SUBAGENTS {
+            self.hearing.subagents.push((session.clone(), title));
             self.show_subagent(&session, None);
+        } else if !is_running {
+            // It has been silent since its turn ended, and its end must show all the same.
+            if is_known && !self.calls.is_open(&session.0) {
+                self.show_subagent(&session, None);
+                self.calls.add_output(&mut self.recorder, &session.0, "[finished]");
+            }
+            self.hearing.subagents.retain(|(running, _)| *running != session);
+            self.calls.finish(&mut self.recorder, &session.0, None, false);
         }
     }
 

@@ -77,7 +77,6 @@ impl Session {
         if let Some(notice) = connection.notice.take() {
             self.recorder.notice(notice);
         }
-        self.hearing.meet(&connection, self.history.usage);
         self.link = Link::Up(connection);
     }
 

@@ -278,7 +278,7 @@ impl Session {
                 agent_session_id: agent.session.id.0.clone(),
             };
             self.recorder.write(opened.clone());
-            self.history.agent_session = Some(opened);
+            self.history.note_agent_session(opened);
         }
         if self.recorder.failure().is_none() {
             turn.stage = Stage::Sent(agent.wire.client.call(Call::prompt(&agent.session.id, blocks)));
