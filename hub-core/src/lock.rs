@@ -54,6 +54,14 @@ impl Lock {
         Ok(self)
     }
 
+    /// Another handle on the lock. Dropping the guard still frees it, but our death alone does not.
+    pub(crate) fn share(&self) -> Result<File> {
+        self.0
+            .as_ref()
+            .map_or(Err(std::io::ErrorKind::NotFound.into()), File::try_clone)
+            .context("cannot share a lock")
+    }
+
     /// Gives up the guard but not the lock, which then lasts until every copy of the file is closed.
     pub(crate) fn into_file(mut self) -> Option<File> {
         self.0.take()

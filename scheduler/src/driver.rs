@@ -43,7 +43,7 @@ impl<'a> Driver<'a> {
             _ if task.state() == State::Doing => driver.collect(task),
             Phase::Verifying => driver.verify(task, vacancy),
             Phase::Integrating => driver.integrate(task, vacancy),
-            Phase::ReadyToMerge => driver.land(task),
+            Phase::ReadyToMerge => driver.land(task, &vacancy),
             _ => Ok(Step::Idle),
         })
     }

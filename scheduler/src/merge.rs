@@ -61,11 +61,11 @@ impl Driver<'_> {
         self.run_job(task, &Job::plan(self.project, &config, task, GateKind::Integration, target)?, vacancy)
     }
 
-    pub fn land(&mut self, task: &Task) -> Result<Step> {
+    pub fn land(&mut self, task: &Task, vacancy: &Vacancy) -> Result<Step> {
         self.check_method()?;
         self.forget_target();
         if let Some((candidate, base)) = self.candidate_of(task)
-            && let Landing::Landed = self.repository()?.land(&candidate, &base, self.stop)?
+            && let Landing::Landed = self.repository()?.land(&candidate, &base, vacancy, self.stop)?
         {
             return self.record_landing(task, candidate);
         }

@@ -79,6 +79,11 @@ impl Slot {
 }
 
 impl Vacancy {
+    /// As a child's standard input, this keeps the slot occupied until that child ends, should we die first.
+    pub fn share(&self) -> Result<File> {
+        self.0.share()
+    }
+
     /// Starts `command` in the slot, in a process group of its own, and returns its pid.
     pub fn launch(self, mut command: Command) -> Result<u32> {
         let program = command.get_program().display().to_string();

@@ -1,9 +1,10 @@
 //! Moving the target branch, only ever forward.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use hub_core::git::{CommitId, Git};
-use hub_core::process::Stop;
+use hub_core::process::{Stop, Vacancy};
 use hub_core::{Result, bail};
 
 use super::{Repository, name_some};
@@ -16,14 +17,22 @@ pub enum Landing {
 
 impl Repository {
     /// Moves the target from `base` to `candidate`, unless it already holds that commit.
-    pub fn land(&self, candidate: &CommitId, base: &CommitId, stop: &Stop) -> Result<Landing> {
+    ///
+    /// Git gets the task's slot, so that if we die nobody cancels a task that is still on its way there.
+    pub fn land(
+        &self,
+        candidate: &CommitId,
+        base: &CommitId,
+        slot: &Vacancy,
+        stop: &Stop,
+    ) -> Result<Landing> {
         if self.contains(base, candidate)? {
             return Ok(Landing::Landed);
         }
         let lock = self.lock_target()?;
         let moved = match &self.remote {
-            Some(remote) => self.push(remote, candidate, base),
-            None => self.advance_local_branch(candidate, base),
+            Some(remote) => self.push(remote, candidate, base, slot.share()?),
+            None => self.advance_local_branch(candidate, base, slot.share()?),
         };
         drop(lock);
         // Whatever git said, the target itself is the proof. A successful push has updated our copy of it.
@@ -44,11 +53,11 @@ impl Repository {
         self.push_command(remote, target).args(["--dry-run"]).run().map(drop)
     }
 
-    fn push(&self, remote: &str, candidate: &CommitId, base: &CommitId) -> Result<()> {
+    fn push(&self, remote: &str, candidate: &CommitId, base: &CommitId, slot: File) -> Result<()> {
         // The candidate descends from `base`, so this forces nothing. It keeps the push from
         // undoing a rewind, which would bring back commits that someone removed.
         let only_from_base = format!("--force-with-lease=refs/heads/{}:{base}", self.target_branch);
-        self.push_command(remote, candidate).args([only_from_base]).run().map(drop)
+        self.push_command(remote, candidate).args([only_from_base]).stdin(slot).run().map(drop)
     }
 
     fn push_command(&self, remote: &str, commit: &CommitId) -> Git {
@@ -57,12 +66,12 @@ impl Repository {
         self.git(push).timeout(Some(self.remote_timeout))
     }
 
-    fn advance_local_branch(&self, candidate: &CommitId, base: &CommitId) -> Result<()> {
+    fn advance_local_branch(&self, candidate: &CommitId, base: &CommitId, slot: File) -> Result<()> {
         let Some(branch) = self.branch(&self.target_branch)?.filter(|branch| branch.tip == *base) else {
             return Ok(());
         };
         if let Some(checkout) = branch.checked_out_in {
-            return fast_forward(&checkout, candidate);
+            return fast_forward(&checkout, candidate, slot);
         }
         // Unlike update-ref, this refuses a branch that is being rebased or bisected.
         let refspec = format!("{candidate}:refs/heads/{}", self.target_branch);
@@ -75,12 +84,12 @@ impl Repository {
             ".",
             &refspec,
         ];
-        self.git(fetch).synced().run().map(drop)
+        self.git(fetch).stdin(slot).synced().run().map(drop)
     }
 }
 
 /// Git moves the branch and the files together, and refuses if that would overwrite an edit.
-fn fast_forward(checkout: &PathBuf, candidate: &CommitId) -> Result<()> {
+fn fast_forward(checkout: &PathBuf, candidate: &CommitId, slot: File) -> Result<()> {
     let merge = [
         "merge",
         "--quiet",
@@ -90,7 +99,7 @@ fn fast_forward(checkout: &PathBuf, candidate: &CommitId) -> Result<()> {
         "--no-overwrite-ignore",
         candidate.as_str(),
     ];
-    let merged = Git::new(checkout, merge).synced().output()?;
+    let merged = Git::new(checkout, merge).stdin(slot).synced().output()?;
     if merged.ending.success() {
         return Ok(());
     }

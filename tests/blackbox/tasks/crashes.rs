@@ -147,6 +147,24 @@ fn a_push_that_was_not_recorded_cannot_be_cancelled() {
 }
 
 #[test]
+fn a_push_that_outlives_the_hub_keeps_its_task_from_being_cancelled() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "push"));
+    repo.add_remote();
+    repo.remote_hook("pre-receive", &latch.line());
+    let task = repo.queue("one", ADD_FILE, "merge");
+    let mut hub = world.hub();
+    let pushing = latch.reached();
+    hub.end_with(Signal::KILL);
+    assert!(hub_core::lock::is_held(&repo.store(&format!("gates/{task}.gate.lock"))));
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| pushing.release());
+        assert_has(repo.arc(&["cancel", &task]).fails(3), "it landed before it could be cancelled");
+    });
+}
+
+#[test]
 fn a_hook_that_was_not_cleared_runs_again() {
     let world = world();
     let repo = Repo::new(&world);
