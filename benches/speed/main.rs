@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a failed step should end the run")]
 
 mod bare_axum;
+mod flood_agent;
 mod measure;
 mod peers;
 mod row;
@@ -22,6 +23,10 @@ fn main() -> ExitCode {
         && command == bare_axum::COMMAND
     {
         bare_axum::serve(port.parse().unwrap());
+        return ExitCode::SUCCESS;
+    }
+    if filters == [flood_agent::COMMAND] {
+        flood_agent::serve();
         return ExitCode::SUCCESS;
     }
     filters.retain(|argument| argument != "--bench"); // cargo's own

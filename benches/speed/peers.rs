@@ -1,6 +1,6 @@
 //! The programs that radian is measured beside. Each is `None` unless `scripts/install-bench-deps` got it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -59,6 +59,15 @@ pub fn sandbox_agent(world: &World) -> Option<Server> {
     let (port, mut command) = (free_port(), world.command(installed("sandbox-agent")?));
     command.args(["server", "--no-token", "--no-telemetry", "--port", &port.to_string()]);
     Some(Server::start(command.env("SANDBOX_AGENT_REQUIRE_PREINSTALL", "1"), port, None, "/v1/health"))
+}
+
+pub fn opencode(world: &World, dir: &Path) -> Option<Server> {
+    let (port, mut command) = (free_port(), world.command(installed("opencode")?));
+    for feature in ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"] {
+        command.env(format!("OPENCODE_DISABLE_{feature}"), "1");
+    }
+    command.env("npm_config_offline", "true").current_dir(dir).args(["serve", "--port", &port.to_string()]);
+    Some(Server::start(&mut command, port, None, "/global/health"))
 }
 
 /// Makes a backlog.md project with this many tasks, and returns the way to run `backlog` in it.

@@ -41,7 +41,23 @@ impl Server {
             assert!(is_starting, "{command:?} did not start");
             thread::sleep(Duration::from_micros(200));
         }
-        server.fetch(path);
+        // opencode never answers a request that comes as it starts.
+        let first = || {
+            let request =
+                server.authorization.iter().fold(server.client.get(server.url(path)), |request, value| {
+                    request.header("authorization", value)
+                });
+            request
+                .config()
+                .timeout_recv_response(Some(Duration::from_secs(2)))
+                .build()
+                .call()?
+                .into_body()
+                .read_to_vec()
+        };
+        while let Err(error) = first() {
+            assert!(started.elapsed() < PATIENCE, "{command:?} did not answer: {error}");
+        }
         server.start_time = started.elapsed();
         server
     }
@@ -91,9 +107,7 @@ impl Server {
     }
 
     pub fn resident_bytes(&self) -> u64 {
-        let status = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.child.id())).unwrap();
-        let kib = status.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB")).unwrap();
-        kib.trim().parse::<u64>().unwrap() << 10
+        resident_bytes(self.child.id())
     }
 
     /// Any status but success ends the run: a refusal is quick, and must not pass for speed.
@@ -115,4 +129,10 @@ impl Drop for Server {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+pub fn resident_bytes(pid: u32) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
+    let kib = status.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB")).unwrap();
+    kib.trim().parse::<u64>().unwrap() << 10
 }

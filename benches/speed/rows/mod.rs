@@ -7,6 +7,8 @@ mod idle;
 mod list;
 mod request;
 mod start;
+mod streaming;
+mod transcripts;
 
 use crate::row::Row;
 
@@ -21,5 +23,8 @@ pub const GROUPS: &[Group] = &[
     ("cli-list", list::on_the_command_line),
     ("event", event::rows),
     ("chain", chain::rows),
+    ("session-stream", streaming::rows),
+    ("session-list", transcripts::list),
+    ("session-page", transcripts::newest_page),
     ("growth", growth::rows),
 ];
