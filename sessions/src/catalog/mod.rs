@@ -6,11 +6,13 @@ mod database;
 mod indexing;
 mod search;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use hub_core::dir_changes::DirChanges;
 use hub_core::files::{self, Stamp};
 use hub_core::{Context, Result, bail, err, lock, locked};
 use serde::Serialize;
@@ -28,6 +30,9 @@ pub(crate) const STEP_BYTES: u64 = 256 << 10;
 /// A page covers about this much of a journal at most, so that one of huge blocks still opens at once.
 const PAGE_BYTES: u64 = 8 << 20;
 
+/// From this many journals on, a listing is worth one of the system's few change queues.
+const MANY_JOURNALS: usize = 200;
+
 pub struct Catalog {
     dir: SessionsDir,
     state: Mutex<State>,
@@ -36,6 +41,7 @@ pub struct Catalog {
 struct State {
     database: Database,
     known: HashMap<SessionId, Arc<Indexed>>,
+    changes: Option<DirChanges>,
 }
 
 /// A stretch of a transcript.
@@ -52,7 +58,7 @@ pub struct Page {
 impl Catalog {
     pub fn new(dir: SessionsDir) -> Self {
         let database = Database::at(dir.path().join("index.db"), indexing::SCHEMA);
-        Self { dir, state: Mutex::new(State { database, known: HashMap::new() }) }
+        Self { dir, state: Mutex::new(State { database, known: HashMap::new(), changes: None }) }
     }
 
     pub fn dir(&self) -> &SessionsDir {
@@ -64,28 +70,16 @@ impl Catalog {
         let Some(dir) = files::unless_missing(File::open(self.dir.path())).at(self.dir.path())? else {
             return Ok(Vec::new());
         };
-        let stamped =
-            |name: String| Some((name.strip_suffix(".jsonl")?.parse().ok()?, Stamp::of_entry(&dir, &name)?));
-        let journals: Vec<(SessionId, Stamp)> =
-            files::list(self.dir.path())?.into_iter().filter_map(stamped).collect();
-
         let mut state = locked(&self.state);
-        self.refresh(&mut state, &journals)?;
-        if state.known.len() > journals.len() {
-            let present: std::collections::HashSet<_> = journals.iter().map(|(id, _)| id).collect();
-            let deleted: Vec<SessionId> =
-                state.known.extract_if(|id, _| !present.contains(id)).map(|(id, _)| id).collect();
-            state
-                .database
-                .write(|database| deleted.iter().try_for_each(|id| indexing::forget(database, id)))?;
-        }
+        // Should this fail, the changes that it took must not be thought known.
+        self.refresh_all(&mut state, &dir).inspect_err(|_| state.changes = None)?;
 
-        let (workspace, mut spellings) = (canonical(workspace), HashMap::<&PathBuf, bool>::new());
+        let (workspace, mut spellings) = (canonical(workspace), HashMap::<&OsStr, bool>::new());
         let summaries = state.known.values().filter_map(|indexed| indexed.summary.as_ref());
         let mut summaries: Vec<Arc<Summary>> = summaries
             .filter(|summary| {
                 *spellings
-                    .entry(&summary.workspace)
+                    .entry(summary.workspace.as_os_str())
                     .or_insert_with(|| canonical(&summary.workspace) == workspace)
             })
             .cloned()
@@ -158,8 +152,47 @@ impl Catalog {
             .map_or_else(|| Ok(Arc::clone(indexed)), |problem| Err(err!(Failed, "{problem}")))
     }
 
+    fn refresh_all(&self, state: &mut State, dir: &File) -> Result<()> {
+        let is_followed = |changes: &DirChanges| Stamp::of_open(dir).is_some_and(|dir| changes.follows(dir));
+        let changed = match &mut state.changes {
+            Some(changes) if is_followed(changes) => changes.take(),
+            changes => {
+                *changes = (state.known.len() >= MANY_JOURNALS)
+                    .then(|| DirChanges::follow(self.dir.path()))
+                    .flatten();
+                None
+            }
+        };
+        let names: HashSet<String> = match changed {
+            Some(names) => names,
+            None => state
+                .known
+                .keys()
+                .map(|id| format!("{id}.jsonl"))
+                .chain(files::list(self.dir.path())?)
+                .collect(),
+        };
+
+        let (mut journals, mut deleted) = (Vec::new(), Vec::new());
+        for name in &names {
+            let Some(id) = name.strip_suffix(".jsonl").and_then(|id| id.parse::<SessionId>().ok()) else {
+                continue;
+            };
+            match Stamp::of_entry(dir, name) {
+                Some(stamp) => journals.push((id, stamp)),
+                None => deleted.extend(state.known.remove_entry(&id).map(|(id, _)| id)),
+            }
+        }
+        if !deleted.is_empty() {
+            state
+                .database
+                .write(|database| deleted.iter().try_for_each(|id| indexing::forget(database, id)))?;
+        }
+        self.refresh(state, &journals)
+    }
+
     fn refresh(&self, state: &mut State, journals: &[(SessionId, Stamp)]) -> Result<()> {
-        let State { database, known } = state;
+        let State { database, known, .. } = state;
         let is_stale = |(id, stamp): &&(SessionId, Stamp)| {
             known.get(id).is_none_or(|indexed| !indexed.is_current(*stamp))
         };

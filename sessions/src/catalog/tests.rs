@@ -76,3 +76,22 @@ fn a_damaged_index_is_made_again() {
     let sessions = Catalog::new(dir).sessions_in(Path::new("/w")).unwrap();
     assert_eq!((sessions[0].title.as_deref(), sessions[0].messages), (Some("w7"), 1));
 }
+
+#[test]
+fn among_many_journals_each_change_shows_in_the_very_next_listing() {
+    let (temp, dir, mut writer) = new_journal();
+    let copy = |number: u32| temp.path().join(format!("c{number}.jsonl"));
+    for number in 0..MANY_JOURNALS as u32 {
+        std::fs::copy(writer.path(), copy(number)).unwrap();
+    }
+    let catalog = Catalog::new(dir);
+    let listed = || catalog.sessions_in(Path::new("/w")).unwrap();
+    (0..3).for_each(|_| assert_eq!(listed().len(), MANY_JOURNALS + 1));
+
+    play(&mut writer, 7, 13);
+    assert_eq!(listed()[0].title.as_deref(), Some("w7"));
+    std::fs::remove_file(copy(0)).unwrap();
+    assert_eq!(listed().len(), MANY_JOURNALS);
+    std::fs::copy(writer.path(), copy(9999)).unwrap();
+    assert_eq!(listed().len(), MANY_JOURNALS + 1);
+}
