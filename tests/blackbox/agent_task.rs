@@ -80,7 +80,7 @@ fn opencode_takes_a_task_to_main() {
 #[test]
 fn a_missing_agent_node_model_or_login_names_its_fix_and_spends_no_attempt() {
     let mut world = World::new();
-    world.keep_only_programs(&["git", "sh"]);
+    world.keep_only_programs(&["git", "sh", "find", "rm"]);
     let task = Task::new(&world, "limits.max_attempts = 1", "RUN: echo hello > a.txt");
     let is_held_for = |fix: &str| {
         let error = task.arc("start").fails(3);

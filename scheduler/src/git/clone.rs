@@ -187,6 +187,9 @@ impl PrivateClone {
         let limits = Limits { timeout: Some(READ_TIMEOUT), stop: self.stop.clone(), ..Limits::default() };
         let ending = process::run(command.stdout(Stdio::null()).stderr(Stdio::null()), &limits)
             .context("cannot enter the sandbox")?;
+        if ending.code() == Some(127) {
+            bail!(Setup, "a task needs `find`, `rm`, `mkdir` and `cat`; put them on radian's PATH");
+        }
         if !ending.success() {
             bail!(Failed, "the clone's .git folder is damaged: a command on it {ending}");
         }
