@@ -5,6 +5,15 @@ use std::env;
 use super::AgentName;
 use super::package::Package;
 
+/// The names, at any depth of a project, of what an agent takes instructions, settings, hooks or
+/// variables from without being asked to. Each is a shell pattern.
+#[rustfmt::skip]
+pub const PROJECT_SETTINGS: &[&str] = &[
+    "AGENTS.md", "AGENTS.override.md", ".agents", ".mcp.json", ".env", ".env.*", ".ignore", ".rgignore",
+    "CLAUDE.md", "CLAUDE.local.md", ".claude", ".codex", "GEMINI.md", ".gemini", ".geminiignore",
+    "CONTEXT.md", ".opencode", "opencode.json", "opencode.jsonc", "bunfig.toml",
+];
+
 /// In the order in which a default is looked for.
 #[derive(
     Debug,

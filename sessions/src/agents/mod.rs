@@ -20,7 +20,7 @@ use strum::VariantArray;
 
 use config::{AgentSection, AgentsSection};
 pub use install::install;
-pub use known::KnownAgent;
+pub use known::{KnownAgent, PROJECT_SETTINGS};
 pub(crate) use launch::Autonomy;
 use node::Node;
 pub(crate) use state::credentials;

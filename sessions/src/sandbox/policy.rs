@@ -20,6 +20,7 @@ pub struct Policy {
     /// Read-only where the rules would make them writable, whether or not they exist.
     pub(super) guards: Vec<Guard>,
     pub(super) allows_nesting: bool,
+    is_read_only: bool,
     pub(super) variables: Variables,
     /// Put in the private home afresh whenever the policy is applied.
     pub(super) home_items: Vec<(PathBuf, HomeItem)>,
@@ -43,6 +44,7 @@ impl Policy {
             rules: Vec::new(),
             guards: Vec::new(),
             allows_nesting: false,
+            is_read_only: false,
             variables: Variables::new(),
             home_items: Vec::new(),
             login: None,
@@ -54,6 +56,14 @@ impl Policy {
         let dir =
             home.root().join("trials").join(&digest::sha256(folder.as_os_str().as_encoded_bytes())[..12]);
         Self::for_clone(folder, dir.join("private"), dir.join("cache"))
+    }
+
+    /// For an agent that only looks, such as a reviewer. It cannot write the workspace, and its
+    /// caches are its own, so it leaves nothing that a build would use.
+    #[must_use]
+    pub fn read_only(self) -> Self {
+        let (workspace, cache_dir) = (self.workspace.clone(), self.private_dir.join("cache"));
+        Self { is_read_only: true, cache_dir, ..self }.readable(workspace)
     }
 
     #[must_use]
@@ -101,6 +111,10 @@ impl Policy {
         Self { login: Some(login), ..self }.writable(root)
     }
 
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.is_read_only
+    }
+
     pub(crate) fn workspace(&self) -> &Path {
         &self.workspace
     }
@@ -110,7 +124,7 @@ impl Policy {
         &self.private_dir
     }
 
-    /// The folders that are always there, and always writable.
+    /// The folders that are always there, and writable unless a rule says otherwise.
     pub(super) fn own_dirs(&self) -> [PathBuf; 4] {
         [self.workspace.clone(), self.temp_dir(), self.home_dir(), self.cache_dir.clone()]
     }

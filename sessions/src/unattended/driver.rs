@@ -13,6 +13,7 @@ use crate::acp::{
     self, Ask, Body, Call, Client, Decision, Incoming, Message, Meter, RequestId, Response, SessionId,
     TIME_TO_START, Turn, Verdict,
 };
+use crate::agents::Autonomy;
 use crate::transcript::worker_log::Writer;
 
 /// Real agents take a tenth of this.
@@ -46,6 +47,7 @@ struct Listener {
     turn: Turn,
     prompt: Option<Prompt>,
     is_stopping: bool,
+    autonomy: Autonomy,
     meter: Meter,
 }
 
@@ -80,9 +82,15 @@ impl Driver {
             turn: Turn::default(),
             prompt: None,
             is_stopping: false,
+            autonomy: Autonomy::Free,
             meter: Meter::default(),
         };
         Self { listener, wall_timer: Box::pin(sleep(limits.wall.unwrap_or(Duration::MAX))), limits }
+    }
+
+    /// An agent that has to ask is allowed only to read.
+    pub fn grant(&mut self, autonomy: Autonomy) {
+        self.listener.autonomy = autonomy;
     }
 
     pub async fn prompt(&mut self, session: SessionId, text: &str) -> Result<Verdict, Interruption> {
@@ -187,8 +195,13 @@ impl Listener {
                 }
             }
             Body::Permission(request) => {
-                let allowed: &[_] =
-                    if self.is_stopping { &[] } else { &[Decision::AllowOnce, Decision::AllowAlways] };
+                let kind = request.call.as_ref().and_then(|call| call.kind.as_deref());
+                let allowed: &[_] = match (self.autonomy, kind) {
+                    _ if self.is_stopping => &[],
+                    (Autonomy::Free, _) => &[Decision::AllowOnce, Decision::AllowAlways],
+                    (Autonomy::Asking, Some("read" | "search")) => &[Decision::AllowOnce],
+                    (Autonomy::Asking, _) => &[Decision::RejectOnce],
+                };
                 let answer = request.answer(allowed);
                 self.client.respond(&request.id, answer.result());
                 self.log.answer(&answer)?;

@@ -12,7 +12,7 @@ use hub_core::{Context, Result, Settings, err};
 
 use crate::acp::{Ask, Category, Client, Session, Setback, Verdict, brief};
 use crate::agents::{Agent, Autonomy};
-use crate::sandbox::{Backend, Policy};
+use crate::sandbox::{self, Backend, Policy};
 pub use crate::transcript::Outcome;
 use crate::transcript::worker_log::{Ending, Writer};
 use driver::{Driver, Interruption};
@@ -63,14 +63,18 @@ pub enum CutShort {
 pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
     let Assignment { settings, agent, backend, policy, workspace, prompt, model, .. } = assignment;
     let Assignment { log, stderr, stall, wall, grace, stop, .. } = assignment;
-    let command = agent.command(settings, backend, policy, Autonomy::Free)?;
+    // With no sandbox to keep it from writing, a read-only agent has to ask, and is refused.
+    let must_ask = policy.is_read_only() && !sandbox::is_on(settings)?;
+    let autonomy = if must_ask { Autonomy::Asking } else { Autonomy::Free };
+    let command = agent.command(settings, backend, policy, autonomy)?;
 
     // The runtime serves this turn alone, so a write to a log holds up nothing but the agent.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.context("cannot start the agent's runtime")?.block_on(async {
         let client = Client::spawn(command, stderr, grace)?;
         let mut driver = Driver::new(client, Writer::new(log), driver::Limits { stall, wall, grace, stop });
-        let ended = match open(&mut driver, agent, workspace, model.as_deref()).await {
+        driver.grant(autonomy);
+        let ended = match open(&mut driver, agent, autonomy, workspace, model.as_deref()).await {
             Ok(session) => driver.prompt(session.id, &prompt).await.map_err(Setback::Interrupted),
             Err(setback) => Err(setback),
         };
@@ -82,6 +86,7 @@ pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
 async fn open(
     driver: &mut Driver,
     agent: &Agent,
+    autonomy: Autonomy,
     workspace: &Path,
     model: Option<&str>,
 ) -> Result<Session, Setback<Interruption>> {
@@ -91,7 +96,7 @@ async fn open(
     {
         return Err(Setback::Unfit(session.explain_missing_model(model)));
     }
-    for mode in agent.modes(Autonomy::Free) {
+    for mode in agent.modes(autonomy) {
         // In a lesser mode the agent asks more often, and is allowed each time.
         match driver.select(&mut session, Category::Mode, mode).await {
             Ok(false) | Err(Setback::Refused(_)) => {}
