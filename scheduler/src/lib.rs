@@ -16,6 +16,7 @@ mod merge;
 pub mod model;
 mod pass;
 mod project;
+mod queue;
 mod records;
 mod rework;
 mod shell;

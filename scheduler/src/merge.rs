@@ -8,10 +8,11 @@ use hub_core::{Result, bail, err, files};
 
 use crate::config::{Method, Style};
 use crate::driver::{Driver, Step};
-use crate::gate::{Approver, GateKind, Job, Verdict, VerdictFile, head_of};
+use crate::gate::{Approver, GateKind, Verdict, VerdictFile, head_of};
 use crate::git::Landing;
 use crate::layout::Layout;
 use crate::model::{Phase, Stage, Task, Trigger};
+use crate::queue;
 use crate::records::{FailedAction, REJECT_FILE};
 
 impl Driver<'_> {
@@ -58,7 +59,10 @@ impl Driver<'_> {
             return Ok(Step::Busy(slot));
         }
         let config = Arc::clone(&self.config);
-        self.run_job(task, &Job::plan(self.project, &config, task, GateKind::Integration, target)?, vacancy)
+        if queue::lines_for(self.project, &config, task, &target)?.is_empty() {
+            return queue::run_gate(self.project, &config, task, target, self.stop).map(|()| Step::Moved);
+        }
+        self.launch_gate(task, GateKind::Integration, &target, vacancy)
     }
 
     pub fn land(&mut self, task: &Task, vacancy: &Vacancy) -> Result<Step> {

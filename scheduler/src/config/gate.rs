@@ -109,6 +109,11 @@ impl Profile {
             || !self.stages_for(task).any(|rule| rule.stage == Stage::Commands && rule.required)
     }
 
+    /// All that has to run in a fresh checkout for `checks` to: nothing, if there are none.
+    pub fn after_install(&self, checks: &[String]) -> Vec<String> {
+        if checks.is_empty() { Vec::new() } else { [&self.install, checks].concat() }
+    }
+
     pub fn merges_main(&self) -> bool {
         self.before_attempt.iter().any(|step| matches!(step, BeforeAttempt::MergeMain(_)))
     }

@@ -1,29 +1,22 @@
-//! One run of the checks: build the candidate, check it out afresh, run the lines, write the verdict.
-
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
+//! One run of a task's gate: build the candidate, run the checks on it, write the verdict.
 
 use hub_core::git::CommitId;
-use hub_core::lock::Lock;
-use hub_core::process::{self, Ending, Limits, Stop};
-use hub_core::time::{self, PreciseTime};
-use hub_core::{ErrorKind, Result, bail, digest, err, files};
-use sessions::sandbox::Backend;
+use hub_core::process::Stop;
+use hub_core::time::PreciseTime;
+use hub_core::{ErrorKind, Result, bail, err};
 
-use super::head_of;
 use super::record::{GateKind, GateRecord, GateStatus};
-use super::verdict::{CommandRun, FailReason, Verdict, VerdictFile};
+use super::verdict::{FailReason, Verdict};
+use super::{Checks, head_of};
 use crate::config::{Config, Style};
-use crate::git::{Candidate, PrivateClone, Repository};
+use crate::git::Candidate;
 use crate::model::{AttemptId, Stage, Task};
-use crate::{Project, shell};
+use crate::{Project, queue};
 
 pub struct Job<'a> {
     project: &'a Project,
     config: &'a Config,
     task: &'a Task,
-    pub kind: GateKind,
     pub target: CommitId,
     /// With none, the job is quick and runs no agent's code, so it needs no process of its own.
     pub lines: Vec<String>,
@@ -46,7 +39,10 @@ pub fn run_gate(project: &Project, attempt: &AttemptId) -> Result<()> {
 
     let ran = project.config().and_then(|config| {
         let task = project.store.task(id)?;
-        Job::plan(project, &config, &task, record.kind, record.inputs.main_sha)?.run(&stop)
+        match record.kind {
+            GateKind::Verify => Job::plan(project, &config, &task, record.inputs.main_sha)?.run(&stop),
+            GateKind::Integration => queue::run_gate(project, &config, &task, record.inputs.main_sha, &stop),
+        }
     });
     let status = match ran.as_ref().map_err(hub_core::Error::kind) {
         Ok(()) => GateStatus::Done,
@@ -61,13 +57,7 @@ pub fn run_gate(project: &Project, attempt: &AttemptId) -> Result<()> {
 
 impl<'a> Job<'a> {
     /// Works out which lines have to pass before `task` can go on.
-    pub fn plan(
-        project: &'a Project,
-        config: &'a Config,
-        task: &'a Task,
-        kind: GateKind,
-        target: CommitId,
-    ) -> Result<Self> {
+    pub fn plan(project: &'a Project, config: &'a Config, task: &'a Task, target: CommitId) -> Result<Self> {
         let (_, profile) = config.profile_of(task)?;
         let mut stages = profile.stages_for(task);
         if let Some(rule) = stages
@@ -79,138 +69,32 @@ impl<'a> Job<'a> {
                 rule.stage
             );
         }
-        let after_install =
-            |lines: &[String]| if lines.is_empty() { Vec::new() } else { [&profile.install, lines].concat() };
-        let key_commands = &config.integration.key_commands;
-        let checks = match kind {
-            GateKind::Verify if profile.stages_for(task).any(|rule| rule.stage == Stage::Commands) => {
-                profile.commands.clone()
-            }
-            GateKind::Verify => Vec::new(),
-            GateKind::Integration if profile.checks_nothing(task) => key_commands.clone(),
-            GateKind::Integration => {
-                let verified = VerdictFile::of(&project.layout, &task.current_attempt(), Stage::Commands);
-                let passed = verified.map(|file| file.verdict).filter(|verdict| {
-                    verdict.passed()
-                        && profile
-                            .commands
-                            .iter()
-                            .all(|line| verdict.commands.iter().any(|run| run.line == *line))
-                });
-                match passed {
-                    // A check was added since the gate ran.
-                    None => [&profile.commands[..], key_commands].concat(),
-                    Some(verdict) if key_commands.is_empty() && verdict.target() != Some(&target) => {
-                        profile.commands.clone()
-                    }
-                    Some(_) => key_commands.clone(),
-                }
-            }
-        };
-        Ok(Self { project, config, task, kind, target, lines: after_install(&checks) })
+        let has_commands = profile.stages_for(task).any(|rule| rule.stage == Stage::Commands);
+        let lines = profile.after_install(if has_commands { &profile.commands } else { &[] });
+        Ok(Self { project, config, task, target, lines })
     }
 
     /// Writes a verdict, unless the checks could not be run.
     pub fn run(&self, stop: &Stop) -> Result<()> {
-        let (layout, attempt) = (&self.project.layout, self.task.current_attempt());
-        let (repository, head) = (self.project.repository(self.config)?, head_of(self.task)?);
-        let (dir, style, mut verdict) = match self.kind {
-            GateKind::Verify => {
-                let mut verdict = Verdict::passing(Stage::Commands, head.clone());
-                verdict.main_sha = Some(self.target.clone());
-                (layout.attempt(&attempt), Style::Merge, verdict)
-            }
-            GateKind::Integration => {
-                let (style, mut verdict) =
-                    (self.config.integration.style, Verdict::passing(Stage::Integration, head.clone()));
-                (verdict.base_sha, verdict.integration_style) = (Some(self.target.clone()), Some(style));
-                (
-                    layout.integration(&attempt, 1 + VerdictFile::integrations(layout, &attempt)),
-                    style,
-                    verdict,
-                )
-            }
-        };
-        verdict.profile = Some(self.config.profile_of(self.task)?.0.to_owned());
+        let Self { project, config, task, target, lines } = self;
+        let (repository, head) = (project.repository(config)?, head_of(task)?);
+        let (dir, checks) = (
+            project.layout.attempt(&task.current_attempt()),
+            Checks { project, config, task, target, lines },
+        );
+        let mut verdict = Verdict::passing(Stage::Commands, head.clone());
+        verdict.main_sha = Some(target.clone());
+        verdict.profile = Some(config.profile_of(task)?.0.to_owned());
 
-        match repository.candidate(self.task, head, &self.target, style)? {
+        match repository.candidate(task, head, target, Style::Merge)? {
             Candidate::Conflict(paths) => {
                 verdict.fail(FailReason::Conflict);
                 verdict.conflict_paths = paths;
             }
-            Candidate::OnTarget if self.kind == GateKind::Integration => {
-                verdict.candidate_sha = Some(head.clone())
-            }
-            Candidate::OnTarget => self.check(&repository, self.target.clone(), &dir, &mut verdict, stop)?,
-            Candidate::Commit(candidate) => self.check(&repository, candidate, &dir, &mut verdict, stop)?,
+            Candidate::OnTarget => checks.run(&repository, target.clone(), &dir, &mut verdict, stop)?,
+            Candidate::Commit(candidate) => checks.run(&repository, candidate, &dir, &mut verdict, stop)?,
         }
         verdict.ended_at = PreciseTime::now();
         verdict.write(&dir)
-    }
-
-    fn check(
-        &self,
-        repository: &Repository,
-        candidate: CommitId,
-        dir: &Path,
-        verdict: &mut Verdict,
-        stop: &Stop,
-    ) -> Result<()> {
-        let candidate = verdict.candidate_sha.insert(candidate).clone();
-        if self.lines.is_empty() {
-            return Ok(());
-        }
-        let (layout, id) = (&self.project.layout, &self.task.id);
-        let (backend, lock_file) = (Backend::probe(&self.project.settings)?, layout.commands_lock());
-        let _turn = stop.unless_requested(move || Lock::wait(&lock_file)).ok_or_else(stopped)??;
-        let checkouts = Checkouts(layout.gate_places());
-        let place = layout.place(&checkouts.0.join(digest::random_hex::<4>()));
-        PrivateClone::create(repository, &place, &id.branch(), &self.target)?;
-        let variables =
-            [("ARC_TASK", id.to_string()), ("ARC_ATTEMPT", self.task.current_attempt().to_string())];
-        let clone = PrivateClone::open(&backend, repository, place, &variables, stop)?;
-        clone.check_out(&candidate)?;
-
-        let (timeout, grace) =
-            (time::limit(self.config.gate.command_timeout_secs), self.config.limits.cancel_grace());
-        for (number, line) in (1..).zip(&self.lines) {
-            let (log, started) =
-                (dir.join(format!("logs/{}-{number:02}.log", verdict.stage)), Instant::now());
-            let ending = clone.run_line(line, &log, timeout, grace)?;
-            shell::refuse_unstarted(line, ending, &log)?;
-            let duration_ms = started.elapsed().as_millis() as u64;
-            verdict.commands.push(CommandRun {
-                line: line.clone(),
-                exit_code: ending.code(),
-                duration_ms,
-                log,
-            });
-            match ending {
-                _ if ending.success() => continue,
-                Ending::Stopped => return Err(stopped()),
-                Ending::TimedOut => verdict.fail(FailReason::Timeout),
-                Ending::Exited(_) => verdict.fail(FailReason::CommandFailed),
-            }
-            break;
-        }
-        Ok(())
-    }
-}
-
-fn stopped() -> hub_core::Error {
-    err!(Refused, "the gate was stopped")
-}
-
-/// The gates' checkouts hold nothing that git cannot make again, so they go when the checks end.
-struct Checkouts(PathBuf);
-
-impl Drop for Checkouts {
-    fn drop(&mut self) {
-        if files::remove_dir(&self.0).is_err() {
-            // Some tools leave read-only folders.
-            let _ =
-                process::run(Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.0), &Limits::default());
-            let _ = files::remove_dir(&self.0).inspect_err(|error| tracing::warn!("{error}"));
-        }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! A gate writes only verdicts and its own record. The task is moved by whoever holds its slot next.
 
+mod checks;
 mod job;
 mod record;
 mod supervise;
 mod verdict;
 mod verify;
 
+pub use checks::Checks;
 pub use job::{Job, run_gate};
 pub use record::GateKind;
 pub use supervise::stop_gates;

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use hub_core::git::CommitId;
 use hub_core::process::Vacancy;
 use hub_core::time::Time;
 use hub_core::{Result, err};
@@ -23,18 +24,29 @@ impl Driver<'_> {
         if job.lines.is_empty() {
             return job.run(self.stop).map(|()| Step::Moved);
         }
+        self.launch_gate(task, GateKind::Verify, &job.target, vacancy)
+    }
+
+    /// Launches a gate in the task's slot, unless its last one shows that there is no point.
+    pub fn launch_gate(
+        &mut self,
+        task: &Task,
+        kind: GateKind,
+        target: &CommitId,
+        vacancy: Vacancy,
+    ) -> Result<Step> {
         let (layout, attempt) = (&self.project.layout, task.current_attempt());
         let inputs = Inputs {
             head_sha: head_of(task)?.clone(),
-            main_sha: job.target.clone(),
+            main_sha: target.clone(),
             config: self.config.digest.clone(),
         };
         let dir = layout.runs(&task.id);
         let earlier =
-            GateRecord::read(&dir).filter(|record| record.kind == job.kind && record.attempt == task.attempt);
+            GateRecord::read(&dir).filter(|record| record.kind == kind && record.attempt == task.attempt);
         let deaths = earlier.map_or(Ok(0), |earlier| self.deaths_so_far(task, &earlier, &inputs))?;
 
-        let (kind, status, at) = (job.kind, GateStatus::Started, Time::now());
+        let (status, at) = (GateStatus::Started, Time::now());
         GateRecord { kind, attempt: task.attempt, status, text: None, pid: None, inputs, deaths, at }
             .write(&dir)?;
         let pid = vacancy.launch(self.project.child("gate", &attempt, &dir.join("gate.log"))?)?;

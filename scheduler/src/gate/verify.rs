@@ -7,7 +7,7 @@ use hub_core::process::Vacancy;
 use hub_core::time::Time;
 use hub_core::{Result, bail};
 
-use super::{FailReason, GateKind, Job, VerdictFile};
+use super::{FailReason, Job, VerdictFile};
 use crate::driver::{Driver, Step};
 use crate::git::name_some;
 use crate::layout::Layout;
@@ -22,7 +22,7 @@ impl Driver<'_> {
             VerdictFile::of(layout, &attempt, Stage::Commands).filter(|file| file.verdict.sha == *head)
         else {
             let config = Arc::clone(&self.config);
-            let job = Job::plan(self.project, &config, task, GateKind::Verify, self.target()?)?;
+            let job = Job::plan(self.project, &config, task, self.target()?)?;
             return self.run_job(task, &job, vacancy);
         };
 
