@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -189,5 +189,33 @@ impl From<Stat> for Stamp {
     fn from(stat: Stat) -> Self {
         let changed = UNIX_EPOCH + Duration::new(stat.st_ctime.max(0) as u64, stat.st_ctime_nsec as u32);
         Self { inode: stat.st_ino, size: stat.st_size as u64, changed }
+    }
+}
+
+/// Says, for the price of a `stat`, when a file has to be read again.
+pub struct ChangeCheck {
+    path: PathBuf,
+    /// Kept open so that no later file can be given the same inode.
+    seen: Option<(File, Stamp)>,
+}
+
+impl ChangeCheck {
+    pub fn of(path: PathBuf) -> Self {
+        Self { path, seen: None }
+    }
+
+    /// Whether the file may differ from what it was at the last call. Always true of a missing one.
+    pub fn changed(&mut self) -> bool {
+        if self.seen.as_ref().is_some_and(|(_, seen)| Some(*seen) == Stamp::of(&self.path)) {
+            return false;
+        }
+        let opened = File::open(&self.path).ok();
+        self.seen = opened.and_then(|file| Stamp::of_open(&file)?.settled().map(|stamp| (file, stamp)));
+        true
+    }
+
+    /// After a read that failed, so that it is tried again.
+    pub fn forget(&mut self) {
+        self.seen = None;
     }
 }

@@ -33,7 +33,7 @@ impl Home {
     }
 
     /// Serializes changes to the files in the hub directory.
-    pub(crate) fn lock_for_edit(&self) -> Result<Lock> {
+    pub fn lock_for_edit(&self) -> Result<Lock> {
         files::create_private_dir(&self.hub_dir())?;
         Lock::wait(&self.hub_dir().join("edit.lock"))
     }

@@ -12,6 +12,7 @@ mod report;
 mod repos;
 mod search;
 mod session;
+mod sign_in;
 mod target;
 mod verdicts;
 mod version;

@@ -3,12 +3,15 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use hub_core::config::HubConfig;
 use hub_core::registry::{Registry, Repo, RepoName};
-use hub_core::terminal::{emit, say};
+use hub_core::terminal::{emit, say, warn};
 use hub_core::{Context, Result, Settings, hub};
 use scheduler::model::Slug;
 use scheduler::{Project, init};
 use sessions::agents::{self, Readiness};
+
+use super::hub::pair::say_sign_in_link;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -38,10 +41,10 @@ impl Command {
                 "the hub is already running ({}), and schedules `{}` too",
                 running.holder, repo.name
             ));
-            say_next_steps(&repo);
+            say_next_steps(&settings, &repo);
             return Ok(());
         }
-        hub::run(settings, |_| say_next_steps(&repo))
+        hub::run(settings.clone(), |_| say_next_steps(&settings, &repo))
     }
 
     /// Only when no agent can run yet, and one lacks nothing but what radian can install.
@@ -92,7 +95,7 @@ fn register(settings: &Settings, project: &Project) -> Result<Repo> {
     Ok(repo)
 }
 
-fn say_next_steps(repo: &Repo) {
+fn say_next_steps(settings: &Settings, repo: &Repo) {
     let path = repo.path.display().to_string();
     say(format_args!(
         "\nNext, in another terminal:\n  \
@@ -100,8 +103,12 @@ fn say_next_steps(repo: &Repo) {
          radian arc do \"what the agent should do\"   # queue a task\n  \
          radian arc list                            # see where it stands\n  \
          radian arc diff <task>                     # read its change\n  \
-         radian arc merge <task>                    # land it\n  \
-         radian hub pair                            # connect a phone or another client\n",
+         radian arc merge <task>                    # land it\n\n\
+         Or open the app:",
         shlex::try_quote(&path).unwrap_or_default()
     ));
+    let origin = settings.section::<HubConfig>().and_then(|config| config.origin());
+    if let Err(error) = origin.and_then(|origin| say_sign_in_link(settings.home(), origin, true)) {
+        warn(format_args!("radian up: warning: there is no sign-in link: {error}"));
+    }
 }

@@ -11,7 +11,7 @@ use axum::routing::any;
 use serde_json::json;
 
 use super::reply::{refusal, status_of};
-use super::{body, idempotency};
+use super::{Denied, body, idempotency};
 use crate::plugin::{Access, Call, Endpoint, Route};
 use crate::{Hub, Result};
 
@@ -38,22 +38,22 @@ pub fn router(hub: &Hub) -> Router {
 impl Resource {
     async fn serve(&self, request: Request) -> Response {
         let (mut head, body) = request.into_parts();
-        let caller = self.hub.gate().admit(&head.headers);
+        let caller = self.hub.gate().admit(&self.hub, &head.headers);
         let matched = self.routes.iter().find(|(endpoint, _)| endpoint.method == head.method);
         let (endpoint, route) = match matched {
-            Some((endpoint, route)) if caller.is_some() || endpoint.access == Access::Public => {
+            Some((endpoint, route)) if caller.is_ok() || endpoint.access == Access::Public => {
                 (endpoint, *route)
             }
             _ => {
                 body::discard(body);
-                return if caller.is_some() { self.no_such_route() } else { unauthorized() };
+                return caller.map_or_else(deny, |_| self.no_such_route());
             }
         };
         let params = match endpoint.path.contains('{') {
             true => RawPathParams::from_request_parts(&mut head, &()).await.ok(),
             false => None,
         };
-        let call = |body| Call { hub: self.hub.clone(), caller, head, body, params };
+        let call = |body| Call { hub: self.hub.clone(), caller: caller.ok(), head, body, params };
         if !endpoint.is_write() {
             body::discard(body);
             return respond(route, route.handle(call(Default::default())).await);
@@ -80,7 +80,11 @@ impl Resource {
     }
 }
 
-fn unauthorized() -> Response {
+fn deny(denied: Denied) -> Response {
+    if denied == Denied::ForeignOrigin {
+        let error = "this sign-in was made for another address; sign in at this one with a new link";
+        return refusal(StatusCode::FORBIDDEN, &json!({ "error": error }));
+    }
     let mut response = refusal(StatusCode::UNAUTHORIZED, &json!({}));
     response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     response

@@ -28,6 +28,10 @@ const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 #[derive(Debug, Clone, Copy)]
 pub struct PartlyApplied;
 
+/// A response extension: this answer must not reach the disk.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct NeverRecorded;
+
 #[derive(Serialize, Deserialize)]
 struct Record {
     /// A digest of the method, the path and the body.
@@ -65,7 +69,7 @@ async fn replay_or_run(route: &'static dyn Route, call: Call, file: PathBuf) -> 
 
     store(&file, Some(Record { request: request.clone(), answer: None })).await?;
     let (head, body) = match route.handle(call).await {
-        Ok(response) if changed_something(&response) => response.into_parts(),
+        Ok(response) if is_replayed(&response) => response.into_parts(),
         refused => return store(&file, None).await.and(refused),
     };
     let body = to_bytes(body, usize::MAX).await.context("cannot record the answer")?;
@@ -76,8 +80,10 @@ async fn replay_or_run(route: &'static dyn Route, call: Call, file: PathBuf) -> 
     Ok(Response::from_parts(head, Body::from(body)))
 }
 
-fn changed_something(response: &Response) -> bool {
-    response.status().is_success() || response.extensions().get::<PartlyApplied>().is_some()
+fn is_replayed(response: &Response) -> bool {
+    let marks = response.extensions();
+    let changed_something = response.status().is_success() || marks.get::<PartlyApplied>().is_some();
+    changed_something && marks.get::<NeverRecorded>().is_none()
 }
 
 async fn store(file: &Path, record: Option<Record>) -> Result<()> {

@@ -5,13 +5,15 @@ mod dispatch;
 mod gate;
 mod idempotency;
 mod openapi;
+mod origin;
 mod reply;
 
 pub use axum::http::StatusCode;
 pub use axum::response::Response;
 pub(crate) use dispatch::router;
-pub use gate::Caller;
 pub(crate) use gate::Gate;
+pub use gate::{Caller, Denied, Grant};
 pub use idempotency::PartlyApplied;
 pub use openapi::openapi;
-pub use reply::{event_stream, json, json_bytes, no_content, status_of};
+pub use origin::Origin;
+pub use reply::{event_stream, json, json_bytes, no_content, refusal, secret_json, status_of};

@@ -9,6 +9,7 @@ use axum::response::Response;
 use futures_util::stream::{self, Stream, StreamExt};
 use serde::Serialize;
 
+use super::idempotency::NeverRecorded;
 use crate::plugin::Call;
 use crate::{Context, ErrorKind, Result};
 
@@ -16,6 +17,14 @@ const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub fn json(value: &impl Serialize) -> Result<Response> {
     serde_json::to_vec(value).map(json_bytes).context("cannot write the response")
+}
+
+/// For an answer that holds a secret: no cache keeps it, and a retry runs the route again.
+pub fn secret_json(value: &impl Serialize) -> Result<Response> {
+    let mut response = json(value)?;
+    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response.extensions_mut().insert(NeverRecorded);
+    Ok(response)
 }
 
 /// For JSON that is already written.
@@ -70,7 +79,7 @@ pub fn event_stream<T: Serialize>(
     response
 }
 
-pub(super) fn refusal(status: StatusCode, body: &serde_json::Value) -> Response {
+pub fn refusal(status: StatusCode, body: &serde_json::Value) -> Response {
     with_status(status, json_bytes(body.to_string()))
 }
 

@@ -1,4 +1,4 @@
-//! Notices a change to the registry, the token or radian's own binary.
+//! Notices a change to the registry, a credential or radian's own binary.
 
 use async_trait::async_trait;
 
@@ -23,11 +23,13 @@ impl Watcher for HomeWatcher {
     async fn watch(&self, hub: Hub) -> Result<()> {
         let watch = FileWatch::default();
         let (settings, starting) = (hub.settings().clone(), watch.clone());
+        let mut names = vec![Registry::FILE_NAME, TokenFile::FILE_NAME];
+        names.extend(hub.plugins().credential_kinds().map(|kind| kind.file_name()));
         blocking(move || {
             // macOS reports changes under a directory's real path.
             let dir = settings.home().hub_dir().canonicalize().context("the hub directory")?;
             let binary = settings.binary().path().to_owned();
-            starting.watch([dir.join(Registry::FILE_NAME), dir.join(TokenFile::FILE_NAME), binary].into());
+            starting.watch(names.into_iter().map(|name| dir.join(name)).chain([binary]).collect());
             Ok(())
         })
         .await?;
@@ -37,7 +39,7 @@ impl Watcher for HomeWatcher {
             let hub = hub.clone();
             binary = blocking(move || {
                 hub.repos();
-                hub.gate().notice_rotation();
+                hub.gate().refresh(&hub);
                 let replacement = hub.settings().binary().replacement();
                 if replacement != binary {
                     hub.bus().publish(BinaryChanged);

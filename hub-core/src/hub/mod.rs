@@ -2,6 +2,7 @@
 
 mod home_watcher;
 mod loops;
+mod reach;
 mod repos;
 mod restart;
 mod serve;
@@ -11,6 +12,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use loops::{LoopStatus, LoopsChanged};
+pub use reach::lan_addresses;
 pub use repos::RegistryChanged;
 pub use serve::{Running, check, run, running};
 

@@ -6,12 +6,14 @@
 //!
 //! A plugin is constant data. What it needs at run time it gets from the [`Hub`](crate::Hub).
 
+mod credential;
 mod looping;
 mod route;
 mod watcher;
 
 use std::fmt;
 
+pub use credential::CredentialKind;
 pub use looping::{Closing, Loop, LoopContext, Pass, Scope};
 pub use route::{Access, Call, Endpoint, Route};
 pub(crate) use route::{Content, Schema};
@@ -25,6 +27,7 @@ pub enum Plugin {
     Route(&'static dyn Route),
     Loop(&'static dyn Loop),
     Watcher(&'static dyn Watcher),
+    Credential(&'static dyn CredentialKind),
 }
 
 inventory::collect!(Plugin);
@@ -64,6 +67,10 @@ impl Plugins {
         self.iter().filter_map(|plugin| if let Plugin::Loop(looping) = plugin { Some(looping) } else { None })
     }
 
+    pub fn credential_kinds(&self) -> impl Iterator<Item = &'static dyn CredentialKind> {
+        self.iter().filter_map(|plugin| if let Plugin::Credential(kind) = plugin { Some(kind) } else { None })
+    }
+
     pub fn watchers(&self) -> impl Iterator<Item = &'static dyn Watcher> {
         self.iter()
             .filter_map(|plugin| if let Plugin::Watcher(watcher) = plugin { Some(watcher) } else { None })
@@ -76,6 +83,7 @@ impl Plugin {
             Self::Route(_) => "route",
             Self::Loop(_) => "loop",
             Self::Watcher(_) => "watcher",
+            Self::Credential(_) => "credential",
         }
     }
 
@@ -84,6 +92,7 @@ impl Plugin {
             Self::Route(route) => route.endpoint().name,
             Self::Loop(looping) => looping.name(),
             Self::Watcher(watcher) => watcher.name(),
+            Self::Credential(kind) => kind.name(),
         }
     }
 }
@@ -93,9 +102,9 @@ impl fmt::Display for Plugin {
         let detail = match self {
             Self::Route(route) => format!("{} ({})", route.endpoint(), route.endpoint().access),
             Self::Loop(looping) => looping.scope().to_string(),
-            Self::Watcher(_) => String::new(),
+            Self::Watcher(_) | Self::Credential(_) => String::new(),
         };
-        f.write_str(format!("{:<8} {:<20} {detail}", self.kind(), self.name()).trim_end())
+        f.write_str(format!("{:<10} {:<20} {detail}", self.kind(), self.name()).trim_end())
     }
 }
 

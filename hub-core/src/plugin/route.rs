@@ -42,6 +42,12 @@ impl Call {
         self.params.iter().flatten().find(|&(key, _)| key == name).map_or("", |(_, value)| value)
     }
 
+    /// The body. An empty one counts as `{}`.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(if self.body.is_empty() { b"{}" } else { &self.body })
+            .map_err(|error| err!(Malformed, "the body is not as this route expects: {error}"))
+    }
+
     pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         Query::try_from_uri(&self.head.uri).map(|query| query.0).map_err(|error| err!(Malformed, "{error}"))
     }

@@ -1,6 +1,7 @@
 //! `radian hub`
 
-mod pair;
+mod devices;
+pub mod pair;
 pub mod restart;
 
 use std::path::PathBuf;
@@ -36,8 +37,10 @@ enum Subcommand {
         #[arg(long)]
         json: bool,
     },
-    /// Print the URL and the token for a client, with a QR code
+    /// Print the URL and the token for a client, or with --web a browser's sign-in link
     Pair(pair::Command),
+    /// List the browsers that are signed in, or revoke one
+    Devices(devices::Command),
     /// Manage the bearer token
     #[command(subcommand)]
     Token(Token),
@@ -49,7 +52,7 @@ enum Subcommand {
 
 #[derive(clap::Subcommand)]
 enum Token {
-    /// Replace the token. The old one stops working at once
+    /// Replace the token. The old one stops working at once, and every device is signed out
     Rotate,
 }
 
@@ -86,6 +89,7 @@ impl Command {
                     .for_each(|repo| say(format_args!("{}  {}", repo.name, repo.path.display())));
             }
             Some(Subcommand::Pair(command)) => command.run(&settings)?,
+            Some(Subcommand::Devices(command)) => command.run(settings.home())?,
             Some(Subcommand::Token(Token::Rotate)) => {
                 TokenFile::of(settings.home()).rotate()?;
                 say("rotated");

@@ -4,10 +4,13 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
+use devices::{Devices, Link};
 use hub_core::config::HubConfig;
+use hub_core::http::Origin;
+use hub_core::hub::lan_addresses;
 use hub_core::terminal::{emit, say, warn};
 use hub_core::token::TokenFile;
-use hub_core::{Context, Result, Settings};
+use hub_core::{Context, ErrorKind, Home, Result, Settings};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
@@ -17,6 +20,9 @@ const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.'
 
 #[derive(clap::Args)]
 pub struct Command {
+    /// Print a one-time link that signs a browser in, and not the token
+    #[arg(long)]
+    web: bool,
     /// The URL at which the client reaches the hub, such as a tailnet name
     #[arg(long, value_parser = client_url)]
     url: Option<String>,
@@ -27,7 +33,13 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, settings: &Settings) -> Result<()> {
-        let bind = settings.section::<HubConfig>()?.address();
+        let config = settings.section::<HubConfig>()?;
+        if self.web {
+            let origin = self.url.map_or_else(|| config.origin(), |url| url.parse());
+            let origin = origin.map_err(|error| error.with_kind(ErrorKind::Usage))?;
+            return say_sign_in_link(settings.home(), origin, !self.no_qr);
+        }
+        let bind = config.address();
         let (token, lan) = (TokenFile::of(settings.home()).read_or_create()?, lan_addresses());
         let url_of = |ip: IpAddr| format!("http://{}", SocketAddr::new(ip, bind.port()));
         let url = self.url.unwrap_or_else(|| url_of(address_to_offer(bind.ip(), &lan)));
@@ -45,6 +57,24 @@ impl Command {
     }
 }
 
+/// The link comes first, on a line of its own.
+pub fn say_sign_in_link(home: &Home, origin: Origin, with_qr: bool) -> Result<()> {
+    let link = Devices::of(home).mint_link(origin)?;
+    say(&link.url);
+    let minutes = Link::LIFETIME.as_secs() / 60;
+    say(format_args!(
+        "This link signs one browser in, within {minutes} minutes. `radian hub pair --web` makes another."
+    ));
+    if link.origin.is_loopback() {
+        say(
+            "A phone cannot reach this address. For that, run `radian up --lan`, or `radian up --url` with a proxy's address.",
+        );
+    } else if with_qr && io::stdout().is_terminal() {
+        emit(qr_code(&link.url)?.as_bytes());
+    }
+    Ok(())
+}
+
 fn address_to_offer(bind: IpAddr, lan: &[Ipv4Addr]) -> IpAddr {
     match lan.first() {
         _ if bind.is_loopback() && bind.is_ipv6() => Ipv4Addr::LOCALHOST.into(),
@@ -55,15 +85,6 @@ fn address_to_offer(bind: IpAddr, lan: &[Ipv4Addr]) -> IpAddr {
             Ipv4Addr::LOCALHOST.into()
         }
     }
-}
-
-/// In interface order.
-fn lan_addresses() -> Vec<Ipv4Addr> {
-    let interfaces =
-        if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter(if_addrs::Interface::is_oper_up);
-    let addresses =
-        interfaces.filter_map(|interface| if let IpAddr::V4(ip) = interface.ip() { Some(ip) } else { None });
-    addresses.filter(|ip| !ip.is_loopback() && !ip.is_link_local()).collect()
 }
 
 fn is_loopback(url: &str) -> bool {

@@ -11,7 +11,7 @@ use super::{SMALL_CHANGE, assert_changes_no_file, files_under, machine, mode_of}
 use crate::support::{TestHub, World};
 
 /// Everything that answers without a credential.
-const PUBLIC: [&str; 1] = ["GET /health"];
+const PUBLIC: &[&str] = &["POST /auth/link", "GET /health"];
 
 fn status_with(hub: &TestHub, token: &str) -> u16 {
     hub.send("GET", "/v1/version", &[("authorization", &format!("Bearer {token}"))], "").status

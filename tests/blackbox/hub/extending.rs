@@ -9,8 +9,14 @@ use super::{eventually, machine};
 use crate::support::Output;
 
 /// A crate may depend only on those of earlier layers.
-const LAYERS: [&[&str]; 6] =
-    [&["hub-core", "protocol"], &["sessions"], &["scheduler"], &["runner", "team"], &["routes"], &["radian"]];
+const LAYERS: [&[&str]; 6] = [
+    &["hub-core", "protocol"],
+    &["devices", "sessions"],
+    &["scheduler"],
+    &["runner", "team"],
+    &["routes"],
+    &["radian"],
+];
 
 #[test]
 fn the_example_adds_a_watcher_a_loop_and_a_route_that_work_together() {
@@ -74,7 +80,7 @@ fn each_crate_depends_only_on_earlier_layers() {
                 layer_of(dependency).is_none_or(|other| other < layer),
                 "`{name}` depends on `{dependency}`"
             );
-            let is_domain = ["protocol", "sessions", "scheduler"].contains(&name);
+            let is_domain = ["protocol", "devices", "sessions", "scheduler"].contains(&name);
             assert!(!(is_domain && dependency == "axum"), "`{name}` must leave serving HTTP to `routes`");
         }
     }

@@ -16,6 +16,7 @@ mod registry;
 mod requests;
 mod restart;
 mod scheduling;
+mod sign_in;
 mod signals;
 mod startup;
 mod up;

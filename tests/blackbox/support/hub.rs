@@ -93,7 +93,11 @@ impl TestHub<'_> {
     }
 
     pub fn stream(&self, path: &str) -> Events {
-        let response = self.open("GET", path, &[("authorization", &self.bearer())], "");
+        self.stream_with(path, &[("authorization", &self.bearer())])
+    }
+
+    pub fn stream_with(&self, path: &str, headers: &[(&str, &str)]) -> Events {
+        let response = self.open("GET", path, headers, "");
         assert_eq!(response.headers()["content-type"], "text/event-stream", "{response:?}");
         let mut lines = Lines::of(response.into_body().into_reader());
         assert_eq!(lines.find(|_| true).unwrap(), ": open");

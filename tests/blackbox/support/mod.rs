@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod agents;
+mod browser;
 mod hub;
 mod leaks;
 mod lines;
@@ -13,6 +14,7 @@ mod world;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use browser::Browser;
 pub use hub::{Events, Reply, TestHub, free_port};
 pub use lines::Lines;
 pub use model::ScriptedModel;
