@@ -4,6 +4,7 @@
 
 pub mod actions;
 mod attempt;
+mod checkout;
 mod config;
 mod driver;
 mod gate;

@@ -1,18 +1,17 @@
 //! Running shell lines on one commit, in a fresh checkout.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 use std::time::Instant;
 
 use hub_core::git::CommitId;
-use hub_core::lock::Lock;
-use hub_core::process::{self, Ending, Limits, Stop};
-use hub_core::{Result, digest, err, files, time};
+use hub_core::process::{Ending, Stop};
+use hub_core::{Result, err, time};
 use sessions::sandbox::Backend;
 
 use super::verdict::{CommandRun, FailReason, Verdict};
+use crate::checkout::{Checkout, Wanted};
 use crate::config::Config;
-use crate::git::{PrivateClone, Repository};
+use crate::git::Repository;
 use crate::model::Task;
 use crate::{Project, shell};
 
@@ -38,23 +37,26 @@ impl Checks<'_> {
         if self.lines.is_empty() {
             return Ok(());
         }
-        let (layout, id) = (&self.project.layout, &self.task.id);
-        let (backend, lock_file) = (Backend::probe(&self.project.settings)?, layout.commands_lock());
-        let _turn = stop.unless_requested(move || Lock::wait(&lock_file)).ok_or_else(stopped)??;
-        let checkouts = Checkouts(layout.gate_places());
-        let place = layout.place(&checkouts.0.join(digest::random_hex::<4>()));
-        PrivateClone::create(repository, &place, &id.branch(), self.target)?;
-        let variables =
-            [("ARC_TASK", id.to_string()), ("ARC_ATTEMPT", self.task.current_attempt().to_string())];
-        let clone = PrivateClone::open(&backend, repository, place, &variables, stop)?;
-        clone.check_out(&candidate)?;
+        let (id, backend) = (&self.task.id, Backend::probe(&self.project.settings)?);
+        let wanted = Wanted {
+            repository,
+            commit: &candidate,
+            target: self.target,
+            branch: &id.branch(),
+            variables: &[
+                ("ARC_TASK", id.to_string()),
+                ("ARC_ATTEMPT", self.task.current_attempt().to_string()),
+            ],
+            lines: self.lines,
+        };
+        let checkout = Checkout::of(self.project, self.config, &backend, &wanted, stop)?;
 
         let (timeout, grace) =
             (time::limit(self.config.gate.command_timeout_secs), self.config.limits.cancel_grace());
         for (number, line) in (1 + verdict.commands.len()..).zip(self.lines) {
             let (log, started) =
                 (dir.join(format!("logs/{}-{number:02}.log", verdict.stage)), Instant::now());
-            let ending = clone.run_line(line, &log, timeout, grace)?;
+            let ending = checkout.clone.run_line(line, &log, timeout, grace)?;
             shell::refuse_unstarted(line, ending, &log)?;
             let duration_ms = started.elapsed().as_millis() as u64;
             verdict.commands.push(CommandRun {
@@ -77,18 +79,4 @@ impl Checks<'_> {
 
 fn stopped() -> hub_core::Error {
     err!(Refused, "the gate was stopped")
-}
-
-/// The gates' checkouts hold nothing that git cannot make again, so they go when the checks end.
-struct Checkouts(PathBuf);
-
-impl Drop for Checkouts {
-    fn drop(&mut self) {
-        if files::remove_dir(&self.0).is_err() {
-            // Some tools leave read-only folders.
-            let _ =
-                process::run(Command::new("chmod").args(["-R", "u+rwX"]).arg(&self.0), &Limits::default());
-            let _ = files::remove_dir(&self.0).inspect_err(|error| tracing::warn!("{error}"));
-        }
-    }
 }
