@@ -13,6 +13,8 @@ test: lint
 	scripts/install-test-deps
 	$(CARGO) test --workspace --locked --no-run
 	scripts/loopback-only $(CARGO) test --workspace --frozen --no-fail-fast
+	npm --prefix web run types -- --check
+	scripts/loopback-only npm --prefix web test
 
 # Measures radian beside its peers. ROWS="chain list" picks some of the rows.
 bench:
@@ -21,6 +23,8 @@ bench:
 	scripts/loopback-only $(CARGO) bench --frozen --quiet --bench speed -- $(ROWS)
 
 lint:
+	scripts/install-system-deps
 	@$(CARGO) clippy --version >/dev/null 2>&1 && $(CARGO) fmt --version >/dev/null 2>&1 || rustup component add clippy rustfmt
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets --locked -- -D warnings
+	npm --prefix web run lint

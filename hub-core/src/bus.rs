@@ -52,6 +52,11 @@ impl Subscription {
         self.0.recv().await.map_err(|_| Missed)
     }
 
+    /// For a subscriber that is about to read the state, and so needs no older news.
+    pub fn skip_to_now(&mut self) {
+        self.0 = self.0.resubscribe();
+    }
+
     /// The next event of type `T`.
     pub async fn next_of<T: Any + Send + Sync>(&mut self) -> Result<Arc<T>, Missed> {
         loop {

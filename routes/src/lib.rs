@@ -1,11 +1,15 @@
 //! The hub's HTTP features, a module each. A route turns a request into one call on another crate.
 
+mod app;
+mod board;
 mod conversation;
 mod diff;
 mod events;
 mod health;
 mod hub_control;
+mod inbox;
 mod items;
+mod new_items;
 mod openapi;
 mod owner_actions;
 mod report;
@@ -16,3 +20,4 @@ mod sign_in;
 mod target;
 mod verdicts;
 mod version;
+mod web_channel;

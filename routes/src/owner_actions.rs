@@ -1,16 +1,17 @@
-//! The eight things that an owner can do to a plan or a task. Each answers with the command line's own words.
+//! What an owner can do to a plan or a task. Each answers with the command line's own words.
 
 use async_trait::async_trait;
+use hub_core::git::CommitId;
 use hub_core::http::{self, PartlyApplied, Response, StatusCode};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{Plugin, Result, Route};
 use scheduler::actions::Owner;
 use scheduler::model::{Auto, Priority};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use crate::target::{id, with_project};
+use crate::target::{TEXT_BODY_LIMIT, body, id, with_project};
 
 struct Action {
     describe: fn() -> Endpoint,
@@ -19,9 +20,12 @@ struct Action {
 
 macro_rules! action {
     ($name:literal, $summary:literal, $body:ty, $act:expr) => {
+        action!("/v1", $name, $summary, $body, $act);
+    };
+    ($api:literal, $name:literal, $summary:literal, $body:ty, $act:expr $(, $body_limit:expr)?) => {
         inventory::submit! {
             Plugin::Route(&Action {
-                describe: || Endpoint::post($name, concat!("/v1/repos/{repo}/items/{id}/", $name)).summary($summary).takes::<$body>(),
+                describe: || Endpoint::post($name, concat!($api, "/repos/{repo}/items/{id}/", $name)).summary($summary).takes::<$body>()$(.body_limit($body_limit))?,
                 act: $act,
             })
         }
@@ -44,6 +48,33 @@ action!("auto", "Sets a plan's auto level", AutoLevel, |owner, call| {
 });
 action!("priority", "Sets a plan's priority", NewPriority, |owner, call| {
     owner.set_priority(&id(call)?, text_field(call, "priority").parse()?)
+});
+
+action!(
+    "/api",
+    "approve",
+    "Approves a task, and leaves its landing to the scheduler",
+    Approval,
+    |owner, call| { owner.approve(&id(call)?, &body::<Approval>(call)?.commit) }
+);
+action!("/api", "recheck", "Queues a task's gate to run again", Nothing, |owner, call| {
+    owner.queue_reverify(&id(call)?).map(drop)
+});
+action!("/api", "start", "Starts an attempt now, whatever the plan's auto level", Nothing, |owner, call| {
+    owner.launch(&id(call)?).map(drop)
+});
+action!(
+    "/api",
+    "rework",
+    "Sends a task in review back to its agent now",
+    Rework,
+    |owner, call| { owner.rework(&id(call)?, body::<Rework>(call)?.note.as_deref()) },
+    TEXT_BODY_LIMIT
+);
+action!("/api", "retry", "Queues a failed task again", Nothing, |owner, call| owner.retry(&id(call)?));
+action!("/api", "adopt", "Accepts a hand edit", Nothing, |owner, call| owner.adopt(&id(call)?));
+action!("/api", "reset-budget", "Zeroes what counts against a budget", Nothing, |owner, call| {
+    owner.reset_budget(&id(call)?)
 });
 
 #[async_trait]
@@ -105,6 +136,18 @@ struct Nothing {}
 #[derive(Serialize, ToSchema)]
 struct Rejection {
     note: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Approval {
+    /// The one that the owner looked at. A task that has moved on since is not approved.
+    commit: CommitId,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Rework {
+    /// Added to the reject note or the failed check's output, if there is one.
+    note: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

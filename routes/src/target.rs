@@ -1,10 +1,15 @@
-//! The repository and the item that a path names.
+//! What a request is about: the repository and the item that its path names, and its body.
 
 use std::str::FromStr;
 
 use hub_core::plugin::Call;
-use hub_core::{Error, ErrorKind, Result, blocking};
+use hub_core::{Error, ErrorKind, Result, blocking, err};
 use scheduler::Project;
+use scheduler::actions::MAX_TEXT_BYTES;
+use serde::de::DeserializeOwned;
+
+/// Room for the longest brief, however it is escaped.
+pub const TEXT_BODY_LIMIT: usize = 4 * MAX_TEXT_BYTES;
 
 /// Runs `work` off the async threads, on the project that `{repo}` names.
 pub async fn with_project<T: Send + 'static>(
@@ -18,4 +23,8 @@ pub async fn with_project<T: Send + 'static>(
 /// The `{id}`. One that is malformed names nothing, just as an unknown one does.
 pub fn id<T: FromStr<Err = Error>>(call: &Call) -> Result<T> {
     call.param("id").parse().map_err(|error: Error| error.with_kind(ErrorKind::NotFound))
+}
+
+pub fn body<T: DeserializeOwned>(call: &Call) -> Result<T> {
+    serde_json::from_slice(&call.body).map_err(|error| err!(Malformed, "the body does not fit: {error}"))
 }

@@ -35,6 +35,17 @@ impl Setback {
             .or_else(|| AttemptResult::read(&dir)?.reason.map(Self::Undelivered))
     }
 
+    /// What to tell the owner.
+    pub fn summary(&self) -> String {
+        let failed_line = || self.verdict()?.commands.pop().filter(|run| run.exit_code != Some(0));
+        match (self, failed_line()) {
+            (Self::Rejected(note), _) => format!("you turned it down: {note}"),
+            (Self::Undelivered(reason), _) => reason.clone(),
+            (Self::Failed(_), Some(run)) => format!("the check `{}` failed", run.line),
+            (Self::Failed(failure), None) => failure.text.split(" (verdict ").take(1).collect(),
+        }
+    }
+
     /// What to tell the agent.
     pub fn brief(&self) -> String {
         let verdict = match self {

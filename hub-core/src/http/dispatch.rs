@@ -15,23 +15,28 @@ use super::{Denied, body, idempotency};
 use crate::plugin::{Access, Call, Endpoint, Route};
 use crate::{Hub, Result};
 
-/// The routes that share one path. The fallback has none.
+/// The routes that share one path, or those of last resort.
 struct Resource {
     hub: Hub,
     routes: Vec<(Endpoint, &'static dyn Route)>,
 }
 
 pub fn router(hub: &Hub) -> Router {
-    let mut by_path = BTreeMap::<_, Vec<_>>::new();
+    let (mut by_path, mut fallbacks) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     for route in hub.plugins().routes() {
         let endpoint = route.endpoint();
-        by_path.entry(endpoint.path).or_default().push((endpoint, route));
+        let peers = if endpoint.claims.is_some() {
+            &mut fallbacks
+        } else {
+            by_path.entry(endpoint.path).or_default()
+        };
+        peers.push((endpoint, route));
     }
     let handler = |routes| {
         let resource = Arc::new(Resource { hub: hub.clone(), routes });
         move |request: Request| async move { resource.serve(request).await }
     };
-    let router = Router::new().fallback(handler(Vec::new()));
+    let router = Router::new().fallback(handler(fallbacks));
     by_path.into_iter().fold(router, |router, (path, routes)| router.route(path, any(handler(routes))))
 }
 
@@ -39,7 +44,9 @@ impl Resource {
     async fn serve(&self, request: Request) -> Response {
         let (mut head, body) = request.into_parts();
         let caller = self.hub.gate().admit(&self.hub, &head.headers);
-        let matched = self.routes.iter().find(|(endpoint, _)| endpoint.method == head.method);
+        let matched = self.routes.iter().find(|(endpoint, _)| {
+            endpoint.method == head.method && endpoint.claims.is_none_or(|claims| claims(&head))
+        });
         let (endpoint, route) = match matched {
             Some((endpoint, route)) if caller.is_ok() || endpoint.access == Access::Public => {
                 (endpoint, *route)
@@ -70,7 +77,7 @@ impl Resource {
     }
 
     fn no_such_route(&self) -> Response {
-        let Some((_, route)) = self.routes.first() else {
+        let Some((_, route)) = self.routes.iter().find(|(endpoint, _)| endpoint.claims.is_none()) else {
             return refusal(StatusCode::NOT_FOUND, &json!({ "error": "no such route" }));
         };
         let allowed: Vec<&str> = self.routes.iter().map(|(endpoint, _)| endpoint.method.as_str()).collect();

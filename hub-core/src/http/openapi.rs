@@ -16,6 +16,9 @@ pub fn openapi(plugins: &Plugins) -> Value {
         let methods = paths.entry(endpoint.path.replace("{*", "{")).or_default();
         methods.insert(endpoint.method.as_str().to_lowercase(), operation);
     }
+    let commands = web_commands(plugins, &mut |schema| json!(schema(&mut components)));
+    let mut schemas = BTreeMap::from_iter(components.into_iter().map(|(name, schema)| (name, json!(schema))));
+    schemas.insert("WebCommands".into(), commands);
     json!({
         "openapi": "3.1.0",
         "info": { "title": "radian hub", "version": env!("CARGO_PKG_VERSION") },
@@ -23,9 +26,21 @@ pub fn openapi(plugins: &Plugins) -> Value {
         "paths": paths,
         "components": {
             "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-            "schemas": BTreeMap::from_iter(components),
+            "schemas": schemas,
         },
     })
+}
+
+/// OpenAPI has no words for a WebSocket, so one schema holds each message of `/ws/web` with its replies.
+fn web_commands(plugins: &Plugins, describe: &mut dyn FnMut(Schema) -> Value) -> Value {
+    let object = |fields: Map<String, Value>| json!({ "type": "object", "required": Vec::from_iter(fields.keys()), "properties": fields });
+    object(Map::from_iter(plugins.commands().map(|command| {
+        let parts = [("request", command.request), ("reply", command.reply)];
+        (
+            command.tag.into(),
+            object(Map::from_iter(parts.map(|(name, schema)| (name.into(), describe(schema))))),
+        )
+    })))
 }
 
 fn operation(endpoint: &Endpoint, describe: &mut dyn FnMut(Schema) -> Value) -> Value {

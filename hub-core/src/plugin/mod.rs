@@ -6,6 +6,7 @@
 //!
 //! A plugin is constant data. What it needs at run time it gets from the [`Hub`](crate::Hub).
 
+mod command;
 mod credential;
 mod looping;
 mod route;
@@ -13,6 +14,7 @@ mod watcher;
 
 use std::fmt;
 
+pub use command::{CommandEntry, Tab, WebCommand};
 pub use credential::CredentialKind;
 pub use looping::{Closing, Loop, LoopContext, Pass, Scope};
 pub use route::{Access, Call, Endpoint, Route};
@@ -28,6 +30,7 @@ pub enum Plugin {
     Loop(&'static dyn Loop),
     Watcher(&'static dyn Watcher),
     Credential(&'static dyn CredentialKind),
+    Command(&'static CommandEntry),
 }
 
 inventory::collect!(Plugin);
@@ -75,6 +78,10 @@ impl Plugins {
         self.iter()
             .filter_map(|plugin| if let Plugin::Watcher(watcher) = plugin { Some(watcher) } else { None })
     }
+
+    pub fn commands(&self) -> impl Iterator<Item = &'static CommandEntry> {
+        self.iter().filter_map(|plugin| if let Plugin::Command(entry) = plugin { Some(entry) } else { None })
+    }
 }
 
 impl Plugin {
@@ -84,6 +91,7 @@ impl Plugin {
             Self::Loop(_) => "loop",
             Self::Watcher(_) => "watcher",
             Self::Credential(_) => "credential",
+            Self::Command(_) => "command",
         }
     }
 
@@ -93,6 +101,7 @@ impl Plugin {
             Self::Loop(looping) => looping.name(),
             Self::Watcher(watcher) => watcher.name(),
             Self::Credential(kind) => kind.name(),
+            Self::Command(entry) => entry.tag,
         }
     }
 }
@@ -102,7 +111,7 @@ impl fmt::Display for Plugin {
         let detail = match self {
             Self::Route(route) => format!("{} ({})", route.endpoint(), route.endpoint().access),
             Self::Loop(looping) => looping.scope().to_string(),
-            Self::Watcher(_) | Self::Credential(_) => String::new(),
+            Self::Watcher(_) | Self::Credential(_) | Self::Command(_) => String::new(),
         };
         f.write_str(format!("{:<10} {:<20} {detail}", self.kind(), self.name()).trim_end())
     }

@@ -67,6 +67,7 @@ pub struct Endpoint {
     pub(crate) method: Method,
     pub(crate) path: &'static str,
     pub(crate) access: Access,
+    pub(crate) claims: Option<fn(&request::Parts) -> bool>,
     pub(crate) body_limit: usize,
     pub(crate) summary: &'static str,
     pub(crate) query: Vec<(&'static str, Schema)>,
@@ -96,6 +97,7 @@ impl Endpoint {
             method,
             path,
             access: Access::Owner,
+            claims: None,
             body_limit: Self::DEFAULT_BODY_LIMIT,
             summary: "",
             query: Vec::new(),
@@ -117,6 +119,12 @@ impl Endpoint {
     #[must_use]
     pub fn access(self, access: Access) -> Self {
         Self { access, ..self }
+    }
+
+    /// Makes this a route of last resort, for those requests that `claims` picks among the ones whose path no route has.
+    #[must_use]
+    pub fn fallback(self, claims: fn(&request::Parts) -> bool) -> Self {
+        Self { claims: Some(claims), ..self }
     }
 
     #[must_use]
@@ -175,7 +183,7 @@ impl fmt::Display for Endpoint {
     }
 }
 
-fn describe<T: ToSchema>(components: &mut Vec<(String, SchemaObject)>) -> SchemaObject {
+pub(super) fn describe<T: ToSchema>(components: &mut Vec<(String, SchemaObject)>) -> SchemaObject {
     T::schemas(components);
     T::schema()
 }

@@ -19,6 +19,8 @@ const KEY_SUBPROTOCOL: &str = "key.";
 
 struct SignInKind;
 
+pub use self::you::Participant;
+
 inventory::submit! { Plugin::Credential(&SignInKind) }
 
 impl CredentialKind for SignInKind {

@@ -1,6 +1,7 @@
 //! Writing plans and tasks.
 
 use hub_core::{Result, bail, text};
+use sessions::agents::AgentName;
 
 use super::{Owner, checked_text};
 use crate::attempt::agent_for;
@@ -21,6 +22,7 @@ pub struct NewTask {
     pub allow_noop: Option<bool>,
     pub extra_stages: Vec<Stage>,
     pub flow: Option<String>,
+    pub agent: Option<AgentName>,
     pub review_fix_level: Option<FixLevel>,
 }
 
@@ -30,6 +32,7 @@ pub struct QuickTask {
     /// By default, the brief's first line.
     pub title: Option<String>,
     pub flow: Option<String>,
+    pub agent: Option<AgentName>,
     pub auto: Auto,
     pub priority: Option<Priority>,
 }
@@ -59,13 +62,7 @@ impl Owner<'_> {
     pub fn add_and_queue(&mut self, quick: QuickTask) -> Result<TaskId> {
         let config = self.project.config()?;
         let brief = checked_text("brief", &quick.brief)?;
-        let Some(first_line) =
-            brief.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty())
-        else {
-            bail!(Usage, "the brief is empty; say what the agent should do");
-        };
-        let title =
-            quick.title.unwrap_or_else(|| text::shorten(first_line, DERIVED_TITLE_CHARS).into_owned());
+        let title = quick.title.unwrap_or(title_from(&brief)?);
         let slug = Slug::from_words(&title, "task")?;
         self.project.write(|store| {
             let id = add_plan(store, &config, &slug, &title, &brief)?;
@@ -78,6 +75,7 @@ impl Owner<'_> {
                 allow_noop: None,
                 extra_stages,
                 flow: quick.flow,
+                agent: quick.agent,
                 review_fix_level: None,
             };
             let task = add_task(store, &config, &id, new)?;
@@ -91,8 +89,17 @@ impl Owner<'_> {
     /// Why no agent could start on this task now, if that is so.
     pub fn missing_agent(&self, task: &TaskId) -> Option<hub_core::Error> {
         let (config, task) = (self.project.config().ok()?, self.project.store.task(task).ok()?);
-        config.flow(task.flow_name()).and_then(|flow| agent_for(self.project, flow)).err()
+        config.flow_of(&task).and_then(|flow| agent_for(self.project, &flow)).err()
     }
+}
+
+/// The first line of a brief or a request.
+pub fn title_from(brief: &str) -> Result<String> {
+    let mut lines = brief.lines().map(|line| line.trim_start_matches('#').trim());
+    let Some(first_line) = lines.find(|line| !line.is_empty()) else {
+        bail!(Usage, "the brief is empty; say what the agent should do");
+    };
+    Ok(text::shorten(first_line, DERIVED_TITLE_CHARS).into_owned())
 }
 
 fn add_plan(
@@ -120,7 +127,7 @@ fn add_task(store: &mut Transaction<'_>, config: &Config, plan: &PlanId, new: Ne
         Task::new(id.clone(), plan.clone(), checked_title(&new.title)?, &checked_text("brief", &new.brief)?);
     task.flow = new.flow.map(|name| config.flow(&name).and_then(|_| name.parse())).transpose()?;
     (task.after, task.extra_stages) = (distinct(new.after), distinct(new.extra_stages));
-    (task.allow_noop, task.review_fix_level) = (new.allow_noop, new.review_fix_level);
+    (task.agent, task.allow_noop, task.review_fix_level) = (new.agent, new.allow_noop, new.review_fix_level);
     store.add_task(task);
     store.plan(plan)?.tasks.push(id.clone());
     Ok(id)

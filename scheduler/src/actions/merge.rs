@@ -38,12 +38,12 @@ impl Owner<'_> {
     }
 }
 
-fn is_merging(task: &Task) -> bool {
+pub(super) fn is_merging(task: &Task) -> bool {
     matches!(task.phase(), Phase::Integrating | Phase::ReadyToMerge)
 }
 
 /// Makes a merge that has begun the owner's own, which goes on even in a paused plan.
-fn resume(driver: &Driver<'_>, task: &Task) -> Result<()> {
+pub(super) fn resume(driver: &Driver<'_>, task: &Task) -> Result<()> {
     driver.forgive_gate(task)?;
     if !was_approved_automatically(&driver.project.layout, task) {
         return Ok(());

@@ -2,6 +2,7 @@
 
 mod add;
 mod adopt;
+mod approve;
 mod cancel;
 mod merge;
 mod plan;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use hub_core::process::Stop;
 use hub_core::{Result, bail, text};
 
-pub use self::add::{NewTask, QuickTask};
+pub use self::add::{NewTask, QuickTask, title_from};
 use crate::attempt::agent_for;
 use crate::driver::Driver;
 use crate::model::{Task, TaskId};

@@ -4,7 +4,7 @@ use hub_core::files::{self, Durability};
 use hub_core::{Result, bail};
 
 use super::{Owner, checked_text};
-use crate::model::{Phase, ReworkCause, Task, TaskId, Trigger};
+use crate::model::{AttemptId, Phase, ReworkCause, Task, TaskId, Trigger};
 use crate::records::{Held, REJECT_FILE};
 use crate::rework::Setback;
 
@@ -51,6 +51,12 @@ impl Owner<'_> {
 
     /// Runs the gate again on the same commit, and waits for it.
     pub fn reverify(&mut self, id: &TaskId) -> Result<()> {
+        let attempt = self.queue_reverify(id)?;
+        self.finish_verifying(&attempt)
+    }
+
+    /// Leaves the running of the gate to the scheduler.
+    pub fn queue_reverify(&mut self, id: &TaskId) -> Result<AttemptId> {
         let (layout, seen) = (&self.project.layout, self.task(id)?);
         seen.clone().apply(Trigger::Reverify)?;
         match (seen.phase(), Setback::of(layout, &seen)) {
@@ -70,6 +76,6 @@ impl Owner<'_> {
             driver.claim_reverify(&seen)
         })?;
         self.say(format!("{} reverify -> review.verifying", task.current_attempt()));
-        self.finish_verifying(&task.current_attempt())
+        Ok(task.current_attempt())
     }
 }

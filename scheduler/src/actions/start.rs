@@ -17,8 +17,17 @@ impl Owner<'_> {
         self.task(id)?;
         self.collect_finished_workers()?;
         let seen = self.task(id)?;
+        if seen.phase() == Phase::Verifying {
+            return self.finish_verifying(&seen.current_attempt());
+        }
+        let attempt = self.launch(id)?;
+        self.finish_attempt(&attempt)
+    }
+
+    /// Starts an attempt now, whatever the plan's auto level, and leaves the rest to the scheduler.
+    pub fn launch(&mut self, id: &TaskId) -> Result<AttemptId> {
+        let seen = self.task(id)?;
         match seen.phase() {
-            Phase::Verifying => return self.finish_verifying(&seen.current_attempt()),
             _ if seen.state() == State::Doing => bail!(
                 Failed,
                 "task `{id}` is still `{}`; wait for it, or cancel it",
@@ -30,15 +39,31 @@ impl Owner<'_> {
             bail!(Refused, "task `{id}` comes after `{first}`, which is not merged yet");
         }
 
-        let attempt = id.attempt(seen.attempt + 1);
-        let task = self.quietly(|driver| {
+        self.quietly(|driver| {
             let vacancy =
                 driver.reserve(id)?.ok_or_else(|| seen.refusal("another command is starting it"))?;
-            driver.claim(&seen, vacancy, Auto::Off)?;
-            driver
-                .advance_while(id, |task| Ok(task.state() == State::Doing && task.attempt == attempt.number))
+            driver.claim(&seen, vacancy, Auto::Off).map(|_| id.attempt(seen.attempt + 1))
+        })
+    }
+
+    /// Queues a task that waits for a retry or has run out of them.
+    pub fn retry(&mut self, id: &TaskId) -> Result<()> {
+        let task = self.project.write(|store| {
+            let plan = store.task(id)?.plan.clone();
+            store.open_plan(&plan)?;
+            let task = store.task(id)?;
+            task.apply(Trigger::TryAgain)?;
+            task.retry_count = 0;
+            Ok(task.clone())
         })?;
-        let Some(result) = AttemptResult::read(&self.project.layout.attempt(&attempt)) else {
+        self.say_phase(&task);
+        Ok(())
+    }
+
+    fn finish_attempt(&mut self, attempt: &AttemptId) -> Result<()> {
+        let is_doing = |task: &Task| Ok(task.state() == State::Doing && task.attempt == attempt.number);
+        let task = self.quietly(|driver| driver.advance_while(&attempt.task, is_doing))?;
+        let Some(result) = AttemptResult::read(&self.project.layout.attempt(attempt)) else {
             self.say_phase(&task);
             return Ok(());
         };
@@ -46,7 +71,7 @@ impl Owner<'_> {
             bail!(Setup, "{}", result.reason.unwrap_or_default());
         }
         self.say(result_line(&result));
-        if result.phase == Phase::Verifying { self.finish_verifying(&attempt) } else { Ok(()) }
+        if result.phase == Phase::Verifying { self.finish_verifying(attempt) } else { Ok(()) }
     }
 
     pub(super) fn finish_verifying(&mut self, attempt: &AttemptId) -> Result<()> {

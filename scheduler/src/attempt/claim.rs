@@ -64,7 +64,7 @@ impl Driver<'_> {
     /// Claims `task` and launches its worker. The plan must allow at least `needs`.
     pub fn claim(&mut self, task: &Task, vacancy: Vacancy, needs: Auto) -> Result<Step> {
         let (project, config) = (self.project, &self.config);
-        let agent = agent_for(project, config.flow(task.flow_name())?)?;
+        let agent = agent_for(project, &config.flow_of(task)?)?;
         let task = project.write(|store| {
             let plan = store.open_plan(&task.plan)?;
             if plan.status() != PlanStatus::Confirmed || plan.auto() < needs {

@@ -85,7 +85,7 @@ enum ReworkSession {
 }
 
 /// Who works on a task, and how the result is checked.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Flow {
     pub agent: Option<AgentName>,
@@ -152,6 +152,19 @@ impl Config {
     pub fn flow(&self, name: &str) -> Result<&Flow> {
         let flow = self.flows.get(name).or((name == "default").then_some(&self.default_flow));
         flow.ok_or_else(|| err!(Invalid, "no flow `{name}`; add [flows.{name}] to .radian/arc/config.toml"))
+    }
+
+    /// The task's flow, with the task's own agent as its worker if it has one.
+    pub fn flow_of(&self, task: &Task) -> Result<Flow> {
+        let flow = self.flow(task.flow_name())?.clone();
+        Ok(match task.agent.clone().filter(|agent| flow.agent.as_ref() != Some(agent)) {
+            None => flow,
+            agent => Flow { agent, model: None, acp: None, command: None, ..flow },
+        })
+    }
+
+    pub fn flow_names(&self) -> impl Iterator<Item = &Slug> {
+        self.flows.keys()
     }
 
     pub fn flows(&self) -> impl Iterator<Item = &Flow> {

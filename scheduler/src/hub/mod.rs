@@ -12,8 +12,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use hub_core::bus::Event;
 use hub_core::files::Stamp;
-use hub_core::hub::Service;
+use hub_core::hub::{LoopsChanged, RegistryChanged, Service};
 use hub_core::lock::Holder;
 use hub_core::registry::{Repo, RepoName};
 use hub_core::{Hub, locked};
@@ -31,8 +32,29 @@ pub struct StoreChanged {
 /// Event: something other than its store gives a repository's next pass work to do.
 struct PassDue(RepoName);
 
+/// Event: a pass had something to say, such as why a task is held.
+struct PassSpoke(RepoName);
+
 /// Event: the hub took or let go of a repository's `runner.lock`.
 struct SchedulingChanged;
+
+/// Whose boards an event may have changed.
+pub enum Affected<'a> {
+    None,
+    One(&'a RepoName),
+    All,
+}
+
+pub fn affected(event: &Event) -> Affected<'_> {
+    let repo = event.get::<StoreChanged>().map(|changed| &changed.repo);
+    let repo =
+        repo.or(event.get::<PassDue>().map(|due| &due.0)).or(event.get::<PassSpoke>().map(|said| &said.0));
+    match repo {
+        Some(repo) => Affected::One(repo),
+        None if event.is::<RegistryChanged>() || event.is::<LoopsChanged>() => Affected::All,
+        None => Affected::None,
+    }
+}
 
 /// The hub's one [`Project`] for a repository, whose caches all plugins share.
 pub fn project(hub: &Hub, repo: &Repo) -> Arc<Project> {

@@ -14,7 +14,7 @@ use hub_core::{Loop, Plugin, Result};
 use super::capacity::Turn;
 use super::exits::Exits;
 use super::loop_log::LoopLog;
-use super::{PassDue, SchedulingChanged, StoreChanged};
+use super::{PassDue, PassSpoke, SchedulingChanged, StoreChanged};
 use crate::driver::Driver;
 use crate::{Project, gate, pass, views};
 
@@ -81,15 +81,17 @@ impl Pass for Scheduler {
             return Ok(None);
         };
 
-        let (mut turn, mut report) = (Turn::new(hub, &self.repo), |line: String| self.log.write(&line));
+        let mut turn = Turn::new(hub, &self.repo);
+        let mut report = |line: String| {
+            self.log.write(&line);
+            hub.bus().publish(PassSpoke(self.repo.clone()));
+        };
         let outcome =
             pass::run(&mut Driver::new(&self.project, &self.context.stop, &mut report)?, runner, &mut turn)?;
         outcome.busy.into_iter().for_each(|slot| self.exits.watch(slot));
         let warnings: HashSet<String> =
             outcome.problems.iter().map(ToString::to_string).chain(self.project.warnings()?).collect();
-        warnings
-            .difference(&self.warnings)
-            .for_each(|warning| self.log.write(&format!("warning: {warning}")));
+        warnings.difference(&self.warnings).for_each(|warning| report(format!("warning: {warning}")));
         self.warnings = warnings;
         Ok(outcome.next_retry)
     }

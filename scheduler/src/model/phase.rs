@@ -39,6 +39,8 @@ pub enum Trigger {
     Retry,
     OverBudget,
     Exhaust,
+    /// The owner wants another try now.
+    TryAgain,
     Poison,
     /// A cancel could not end the worker.
     LoseWorker,
@@ -64,6 +66,7 @@ impl Phase {
         let (doing, in_review) = (self.state() == State::Doing, self.state() == State::Review);
         Some(match (self, trigger) {
             (Proposed, T::Confirm) | (RetryWait, T::RetryDue) | (PausedBudget, T::ResetBudget) => Ready,
+            (RetryWait | Exhausted, T::TryAgain) => Ready,
             (Ready | RetryWait, T::Claim) => Starting,
             (Starting, T::Launch) => Running,
             (Starting | Running, T::LoseWorker) => Reconciling,

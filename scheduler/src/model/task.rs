@@ -4,6 +4,7 @@ use std::str::FromStr;
 use hub_core::git::CommitId;
 use hub_core::time::Time;
 use hub_core::{Error, ErrorKind, Result, digest, err};
+use sessions::agents::AgentName;
 
 use super::front_matter::{self, Reader, SyntaxError, Writer};
 use super::{AttemptId, HookPoint, Item, Kind, Phase, PlanId, Slug, State, TaskId, Trigger, words};
@@ -24,6 +25,8 @@ pub struct Task {
     phase: Phase,
     pub after: Vec<TaskId>,
     pub flow: Option<Slug>,
+    /// Works in place of the flow's worker.
+    pub agent: Option<AgentName>,
     pub supersedes: Option<TaskId>,
     pub attempt: u32,
     pub attempt_id: Option<AttemptId>,
@@ -87,6 +90,7 @@ impl Task {
             phase: Phase::Ready,
             after: Vec::new(),
             flow: None,
+            agent: None,
             supersedes: None,
             attempt: 0,
             attempt_id: None,
@@ -221,6 +225,7 @@ fn rule_for(trigger: Trigger) -> &'static str {
         Trigger::Reverify => {
             "only a `review.awaiting_human` task, or one whose checks failed or cannot run, is reverified"
         }
+        Trigger::TryAgain => "only a `todo.retry_wait` or `failed.exhausted` task is retried",
         Trigger::Cancel => "that is final",
         _ => "that cannot happen to it now",
     }
@@ -261,6 +266,7 @@ impl Item for Task {
             phase,
             after: fields.list("after")?,
             flow: fields.optional("flow")?,
+            agent: fields.optional("agent")?,
             supersedes: fields.optional("supersedes")?,
             attempt: fields.or_default("attempt")?,
             attempt_id: fields.optional("attempt_id")?,
@@ -299,6 +305,7 @@ impl Item for Task {
             .field("phase", self.phase)
             .list("after", &self.after)
             .optional("flow", self.flow.as_ref())
+            .optional("agent", self.agent.as_ref())
             .optional("supersedes", self.supersedes.as_ref())
             .field("attempt", self.attempt)
             .optional("attempt_id", self.attempt_id.as_ref())

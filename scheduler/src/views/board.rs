@@ -9,8 +9,7 @@ use utoipa::ToSchema;
 use crate::Project;
 use crate::attempt::Occupancy;
 use crate::config::Config;
-use crate::merge::was_approved_automatically;
-use crate::model::{Auto, Phase, Plan, PlanStatus, State, Task};
+use crate::model::{Auto, Phase, Plan, State, Task};
 use crate::records::{Held, Paused, Record};
 use crate::rework::Setback;
 use crate::store::{Snapshot, Stored};
@@ -93,46 +92,10 @@ impl<'a> Board<'a> {
         Held::reason(&self.project.layout, task)
     }
 
-    /// In a few words. `None` for a task that is finished.
-    pub fn waits_for(&self, plan: PlanState<'_>, task: &Stored<Task>) -> Option<String> {
-        if let Err(error) = task.trusted().and(plan.plan.trusted()) {
-            return Some(error.to_string());
-        }
-        let (id, plan_id) = (&task.id, &plan.plan.id);
-        let reason = match task.phase() {
-            Phase::Merged | Phase::Exhausted | Phase::Cancelled | Phase::Irrecoverable => return None,
-            Phase::Ready if plan.plan.status() == PlanStatus::Draft => {
-                format!("waiting for `radian arc confirm {plan_id}`")
-            }
-            Phase::Ready => match self.snapshot.unmet(task).next() {
-                Some(first) => format!("waiting for {first} to be merged"),
-                None if !plan.plan.is_running() => format!("waiting for `radian arc auto {plan_id} run`"),
-                None => {
-                    self.queue_reason(Some(plan), task).unwrap_or("waiting for a pass to start it".into())
-                }
-            },
-            Phase::Blocked => "blocked".into(),
-            Phase::RetryWait => {
-                task.retry_at.map_or("waiting for a retry".into(), |at| format!("waiting to retry at {at}"))
-            }
-            Phase::PausedBudget => format!("over its budget; waiting for `radian arc reset-budget {id}`"),
-            Phase::Proposed => format!("waiting for `radian arc confirm {id}`"),
-            Phase::Starting | Phase::Running | Phase::Reconciling => "waiting for its worker".into(),
-            Phase::Integrating | Phase::ReadyToMerge
-                if plan.plan.auto() != Auto::Merge
-                    && was_approved_automatically(&self.project.layout, task) =>
-            {
-                format!("waiting for `radian arc merge {id}`, as its plan no longer merges by itself")
-            }
-            Phase::Verifying | Phase::Integrating => "waiting for its checks".into(),
-            Phase::ReadyToMerge => "waiting to land".into(),
-            Phase::ReworkPending => format!("waiting for `radian arc rework {id}`"),
-            Phase::AwaitingHuman => {
-                let unchecked = no_checks_warning(&self.config, task).map_or("", |_| " (it has no checks)");
-                format!("waiting for `radian arc merge {id}`{unchecked}")
-            }
-        };
-        Some(self.held(task).unwrap_or(reason))
+    /// Whether a task in `review.rework_pending` is only passing through.
+    pub fn is_reworked_by_itself(&self, plan: PlanState<'_>, task: &Task) -> bool {
+        plan.plan.auto() != Auto::Off
+            && !matches!(Setback::of(&self.project.layout, task), None | Some(Setback::Undelivered(_)))
     }
 
     fn may_be_reverified(&self, task: &Task) -> bool {

@@ -1,17 +1,20 @@
 //! Reading a project. The command line and the API both call these, and send the same bytes.
 
 mod board;
+mod cards;
 mod evidence;
 mod listing;
 mod metrics;
 mod search;
 mod show;
 mod text;
+mod wait;
 
 use hub_core::{Context, Result};
 use serde::Serialize;
 
 pub use self::board::{BoardColumn, no_checks_warning};
+pub use self::cards::{Cards, Lane, PlanCard, RepoSetup, TaskAction, TaskCard, cards, setup};
 pub use self::evidence::{
     Conversation, Report, StageVerdict, conversation, diff, file_diff, patch, report, verdicts,
 };

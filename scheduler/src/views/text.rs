@@ -59,7 +59,10 @@ pub fn show_text(project: &Project, id: &ItemId) -> Result<String> {
         AnyItem::Task(task) => {
             let plan = board.snapshot.plan(&task.plan).map(|plan| board.plan_state(plan));
             let clone = Some(project.layout.task_place(&task.id).clone).filter(|clone| clone.exists());
-            lines.push(("next".into(), plan.and_then(|plan| board.waits_for(plan, &task)).into()));
+            lines.push((
+                "next".into(),
+                plan.and_then(|plan| board.waits_for(plan, &task)).map(|wait| wait.to_string()).into(),
+            ));
             lines.push(("workspace".into(), clone.map(|clone| clone.display().to_string()).into()));
             format!("task {id}")
         }

@@ -88,6 +88,7 @@ impl Sessions {
     pub(super) fn detach(&self, live: &Arc<Live>) {
         locked(&self.live).retain(|_, other| !Arc::ptr_eq(other, live));
         live.end();
+        self.changed.send_replace(());
         self.feeds.poke(&live.id);
     }
 }

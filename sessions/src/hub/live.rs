@@ -146,13 +146,16 @@ impl Live {
                 _ => return,
             };
             has_failed = false;
-            locked(&self.reported).0 = row;
+            let is_news = std::mem::replace(&mut locked(&self.reported).0, row.clone()) != row;
             if is_stale {
                 let token = sessions.token().await.unwrap_or_default();
                 if let Ok(queues) = self.port.call("queue", json!({}), &token).await {
                     locked(&self.reported).1 = queues;
                 }
                 sessions.feeds.poke(&self.id);
+            }
+            if is_stale || is_news {
+                sessions.changed.send_replace(());
             }
         }
     }

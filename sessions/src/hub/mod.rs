@@ -31,7 +31,7 @@ pub use self::feed::{Changes, FeedFrame, SessionStatus};
 pub use self::live::{Live, NewRequest};
 use crate::catalog::{Catalog, Summary};
 use crate::changes::Change;
-use crate::control::{Holder, Queues, TurnState};
+use crate::control::{Holder, PendingRequest, Queues, TurnState};
 use crate::journal::record::ModelRoute;
 use crate::journal::{SessionId, SessionsDir};
 use crate::sandbox::{Backend, Policy};
@@ -50,6 +50,8 @@ pub struct Sessions {
     /// The last request of each session that a [`NewRequest`] told of, and its host.
     announced: Mutex<HashMap<SessionId, (Option<ProcessId>, u64)>>,
     feeds: feed::Feeds,
+    /// Marked when a host comes or goes, or reports something new.
+    changed: watch::Sender<()>,
     /// So that two prompts for an ended session start one host.
     resuming: KeyedLock<SessionId>,
     /// The hosts that this hub started and that have not ended, whether or not they answer.
@@ -78,6 +80,14 @@ pub struct SessionView<'a> {
     model: Option<ModelRoute>,
 }
 
+#[derive(Clone, PartialEq, Serialize, ToSchema)]
+pub struct SessionRequest {
+    pub session: SessionId,
+    /// The session's.
+    pub title: Option<String>,
+    pub request: PendingRequest,
+}
+
 /// What kind of process hosts a session.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -97,6 +107,7 @@ impl Service for Sessions {
             scanned: watch::Sender::new(false),
             announced: Mutex::default(),
             feeds: feed::Feeds::default(),
+            changed: watch::Sender::new(()),
             resuming: KeyedLock::default(),
             children: Mutex::default(),
         }
@@ -123,6 +134,26 @@ impl Sessions {
         let indexed =
             summaries.iter().map(|summary| SessionView::of(&summary.id, Some(summary), hosted(&summary.id)));
         Ok(show(indexed.chain(unindexed.map(|live| SessionView::of(&live.id, None, Some(live)))).collect()))
+    }
+
+    /// Marked whenever [`Self::list`] or [`Self::requests_in`] may have changed, a turn's text aside.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// The approvals and questions of a repository's sessions, as their hosts last told them. Blocks.
+    pub fn requests_in(&self, repo: &Repo) -> Vec<SessionRequest> {
+        let mut found = Vec::new();
+        for live in self.all_live().iter().filter(|live| live.workspace == repo.path) {
+            let requests = live.queues().requests;
+            let summaries =
+                (!requests.is_empty()).then(|| self.catalog.sessions_in(&repo.path).ok()).flatten();
+            let title = summaries.and_then(|all| all.iter().find(|it| it.id == live.id)?.title.clone());
+            let of_session =
+                |request| SessionRequest { session: live.id.clone(), title: title.clone(), request };
+            found.extend(requests.into_iter().map(of_session));
+        }
+        found
     }
 
     /// What waits in each live session. A host that does not answer soon is left out.

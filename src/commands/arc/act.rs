@@ -31,6 +31,8 @@ pub enum Command {
     Priority { plan: String, priority: String },
     /// Run one attempt at a task and its checks, and wait for them
     Start { task: String },
+    /// Queue a failed task again, with a fresh count of retries
+    Retry { task: String },
     /// Run a task's checks again, and wait for them
     Reverify { task: String },
     /// Approve a task and land it
@@ -67,6 +69,7 @@ impl Command {
                 return owner.set_priority(&plan.parse()?, priority.parse()?);
             }
             Self::ResetBudget { id } => return owner.reset_budget(&id.parse()?),
+            Self::Retry { task } => return owner.retry(&task.parse()?),
             Self::Start { task } => owner.start(&task.parse()?),
             Self::Reverify { task } => owner.reverify(&task.parse()?),
             Self::Merge { task } => owner.merge(&task.parse()?),

@@ -9,6 +9,7 @@ use hub_core::{Context, Result, files};
 use scheduler::Project;
 use scheduler::actions::{MAX_TEXT_BYTES, NewTask, Owner, QuickTask};
 use scheduler::model::Auto;
+use sessions::agents::AgentName;
 
 // Values are parsed here and not by clap, so that each mistake has the exit code and the words that the API gives it.
 #[derive(clap::Subcommand)]
@@ -22,6 +23,9 @@ pub enum Command {
         title: Option<String>,
         #[arg(long)]
         flow: Option<String>,
+        /// Works in place of the flow's agent
+        #[arg(long)]
+        agent: Option<AgentName>,
         /// `run` stops for your review; `merge` lands it once its checks pass
         #[arg(long, value_name = "LEVEL", default_value = "run")]
         auto: String,
@@ -66,6 +70,9 @@ pub struct TaskArgs {
     stage: Vec<String>,
     #[arg(long)]
     flow: Option<String>,
+    /// Works in place of the flow's agent
+    #[arg(long)]
+    agent: Option<AgentName>,
     #[arg(long, value_name = "LEVEL")]
     review_fix_level: Option<String>,
 }
@@ -78,11 +85,11 @@ impl Command {
                 say(owner.add_plan(&slug.parse()?, &title, &read_stdin("request")?)?)
             }
             Self::Add(Add::Task(args)) => say(owner.add_task(&args.plan.parse()?, args.into_task()?)?),
-            Self::Do { brief, title, flow, auto, priority } => {
+            Self::Do { brief, title, flow, agent, auto, priority } => {
                 let (auto, priority) =
                     (auto.parse()?, priority.map(|priority| priority.parse()).transpose()?);
                 let brief = if brief == "-" { read_stdin("brief")? } else { brief };
-                let task = owner.add_and_queue(QuickTask { brief, title, flow, auto, priority })?;
+                let task = owner.add_and_queue(QuickTask { brief, title, flow, agent, auto, priority })?;
                 say(&task);
                 if let Some(problem) = owner.missing_agent(&task) {
                     warn(format_args!("radian arc: warning: the task is queued, but {problem}"));
@@ -106,6 +113,7 @@ impl TaskArgs {
             allow_noop: self.allow_noop,
             extra_stages: self.stage.iter().map(|stage| stage.parse()).collect::<Result<_>>()?,
             flow: self.flow,
+            agent: self.agent,
             review_fix_level: self.review_fix_level.map(|level| level.parse()).transpose()?,
             brief: read_stdin("brief")?,
         })

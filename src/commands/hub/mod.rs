@@ -10,7 +10,7 @@ use hub_core::plugin::Plugins;
 use hub_core::registry::{Registry, RepoName};
 use hub_core::terminal::{emit, say};
 use hub_core::token::TokenFile;
-use hub_core::{Context, Result, Settings, hub};
+use hub_core::{Context, Result, Settings, http, hub};
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -46,8 +46,10 @@ enum Subcommand {
     Token(Token),
     /// Restart the running hub in place, or only one repository's stopped loop
     Restart { repo: Option<RepoName> },
-    /// List the routes, loops and watchers that this binary holds
+    /// List the routes, loops, watchers and web commands that this binary holds
     Plugins,
+    /// Print the description of the HTTP API
+    Openapi,
 }
 
 #[derive(clap::Subcommand)]
@@ -96,6 +98,7 @@ impl Command {
             }
             Some(Subcommand::Restart { repo }) => restart::run(settings.home(), repo)?,
             Some(Subcommand::Plugins) => Plugins::registered()?.iter().for_each(say),
+            Some(Subcommand::Openapi) => say(format_args!("{:#}", http::openapi(&Plugins::registered()?))),
         }
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 mod access;
 mod actions;
+mod app_actions;
+mod app_files;
 mod configuration;
 mod diff;
 mod events;
@@ -20,6 +22,7 @@ mod sign_in;
 mod signals;
 mod startup;
 mod up;
+mod web_channel;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;

@@ -9,6 +9,7 @@ mod model;
 mod output;
 mod project;
 mod terminal;
+mod web_link;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub use model::ScriptedModel;
 pub use output::Output;
 pub use project::TestProject;
 pub use terminal::Terminal;
+pub use web_link::WebLink;
 pub use world::World;
 
 /// How long a test waits for something that should come at once, on a busy machine.

@@ -1,0 +1,134 @@
+//! What an open task is waiting for.
+
+use std::fmt;
+
+use hub_core::time::Time;
+
+use super::board::{Board, PlanState, no_checks_warning};
+use crate::merge::was_approved_automatically;
+use crate::model::{Auto, Phase, PlanStatus, Task, TaskId};
+use crate::store::Stored;
+
+/// `Display` words it for the command line, and [`Self::caption`] for the app.
+pub struct Wait<'a> {
+    task: &'a Task,
+    pub cause: Cause<'a>,
+}
+
+pub enum Cause<'a> {
+    /// The task's file or its plan's was edited by hand, or does not parse.
+    Untrusted(String),
+    /// A step could not be taken, and will not be until something is put right.
+    Held(String),
+    /// Its turn will come by itself.
+    Queued(String),
+    DraftPlan,
+    PausedPlan,
+    Dependency(&'a TaskId),
+    Blocked,
+    Retry(Option<Time>),
+    Budget,
+    Confirmation,
+    Worker,
+    Checks,
+    Rework,
+    Approval {
+        is_unchecked: bool,
+    },
+    /// It was approved by a plan that no longer merges by itself.
+    Reapproval,
+    Landing,
+}
+
+impl Board<'_> {
+    /// `None` for a task that is finished.
+    pub fn waits_for<'a>(&'a self, plan: PlanState<'_>, task: &'a Stored<Task>) -> Option<Wait<'a>> {
+        if let Err(error) = task.trusted().and(plan.plan.trusted()) {
+            return Some(Wait { task, cause: Cause::Untrusted(error.to_string()) });
+        }
+        let cause = match task.phase() {
+            Phase::Merged | Phase::Exhausted | Phase::Cancelled | Phase::Irrecoverable => return None,
+            Phase::Ready if plan.plan.status() == PlanStatus::Draft => Cause::DraftPlan,
+            Phase::Ready => match self.snapshot.unmet(task).next() {
+                Some(first) => Cause::Dependency(first),
+                None if !plan.plan.is_running() => Cause::PausedPlan,
+                None => Cause::Queued(
+                    self.queue_reason(Some(plan), task).unwrap_or("waiting for a pass to start it".into()),
+                ),
+            },
+            Phase::Blocked => Cause::Blocked,
+            Phase::RetryWait => Cause::Retry(task.retry_at),
+            Phase::PausedBudget => Cause::Budget,
+            Phase::Proposed => Cause::Confirmation,
+            Phase::Starting | Phase::Running | Phase::Reconciling => Cause::Worker,
+            Phase::Integrating | Phase::ReadyToMerge
+                if plan.plan.auto() != Auto::Merge
+                    && was_approved_automatically(&self.project.layout, task) =>
+            {
+                Cause::Reapproval
+            }
+            Phase::Verifying | Phase::Integrating => Cause::Checks,
+            Phase::ReadyToMerge => Cause::Landing,
+            Phase::ReworkPending => Cause::Rework,
+            Phase::AwaitingHuman => {
+                Cause::Approval { is_unchecked: no_checks_warning(&self.config, task).is_some() }
+            }
+        };
+        Some(Wait { task, cause: self.held(task).map_or(cause, Cause::Held) })
+    }
+}
+
+impl Wait<'_> {
+    /// Names no command, and leaves the time of [`Self::until`] to the reader's clock.
+    pub fn caption(&self) -> String {
+        match &self.cause {
+            Cause::Untrusted(text) | Cause::Held(text) | Cause::Queued(text) => text,
+            Cause::Dependency(first) => return format!("waiting for {first} to be merged"),
+            Cause::DraftPlan => "its plan is a draft",
+            Cause::PausedPlan => "its plan is paused",
+            Cause::Blocked => "blocked",
+            Cause::Retry(_) => "waiting to try again",
+            Cause::Budget => "over its budget",
+            Cause::Confirmation => "proposed, and waiting for you to accept it",
+            Cause::Worker if self.task.phase() == Phase::Reconciling => "its agent is being stopped",
+            Cause::Worker => "the agent is working",
+            Cause::Checks if self.task.phase() == Phase::Integrating => "approved, and being checked to land",
+            Cause::Checks => "its checks are running",
+            Cause::Rework => "waiting to go back to its agent",
+            Cause::Approval { is_unchecked: true } => "ready for your review, but no check has tested it",
+            Cause::Approval { is_unchecked: false } => "ready for your review",
+            Cause::Reapproval => "waiting for you to merge it, as its plan no longer does",
+            Cause::Landing => "about to land",
+        }
+        .to_owned()
+    }
+
+    pub fn until(&self) -> Option<Time> {
+        if let Cause::Retry(at) = self.cause { at } else { None }
+    }
+}
+
+impl fmt::Display for Wait<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Task { id, plan, .. } = self.task;
+        match &self.cause {
+            Cause::DraftPlan => write!(f, "waiting for `radian arc confirm {plan}`"),
+            Cause::PausedPlan => write!(f, "waiting for `radian arc auto {plan} run`"),
+            Cause::Retry(Some(at)) => write!(f, "waiting to retry at {at}"),
+            Cause::Budget => write!(f, "over its budget; waiting for `radian arc reset-budget {id}`"),
+            Cause::Confirmation => write!(f, "waiting for `radian arc confirm {id}`"),
+            Cause::Worker => f.write_str("waiting for its worker"),
+            Cause::Checks => f.write_str("waiting for its checks"),
+            Cause::Rework => write!(f, "waiting for `radian arc rework {id}`"),
+            Cause::Approval { is_unchecked } => {
+                let warning = if *is_unchecked { " (it has no checks)" } else { "" };
+                write!(f, "waiting for `radian arc merge {id}`{warning}")
+            }
+            Cause::Reapproval => {
+                write!(f, "waiting for `radian arc merge {id}`, as its plan no longer merges by itself")
+            }
+            Cause::Landing => f.write_str("waiting to land"),
+            _ => f.write_str(&self.caption()),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+import { signal, useSignal } from "@preact/signals";
+import type { VNode } from "preact";
+import { signInKey } from "../api/credential";
+import { post } from "../api/http";
+import { Button } from "../ui/button";
+import { Notice, Pending } from "../ui/notice";
+
+const refusal = signal<string | undefined>(undefined);
+export const isSigningIn = signal(false);
+
+/** Spends the one-time link that the page was opened with, if it was. */
+export function signInFromAddress(): void {
+  if (location.pathname !== "/sign-in") return;
+  const { href, hash } = location;
+  history.replaceState(null, "", "/");
+  if (hash) void signIn(href);
+}
+
+async function signIn(link: string): Promise<void> {
+  isSigningIn.value = true;
+  try {
+    signInKey.value = (await post("/auth/link", {}, { link: link.trim().replace(/^.*#/, "") })).key;
+    refusal.value = undefined;
+  } catch (error) {
+    refusal.value = (error as Error).message;
+  }
+  isSigningIn.value = false;
+}
+
+export function SignIn(): VNode {
+  const pasted = useSignal("");
+  if (isSigningIn.value) return <Pending />;
+  return (
+    <main class="sign-in stack">
+      <img src="/icon.svg" alt="" width={48} height={48} />
+      <h1>Sign in to radian</h1>
+      {refusal.value && <Notice tone="danger" text={refusal.value} />}
+      <p class="muted">Run this where the hub is, then open the link or scan its code.</p>
+      <pre>radian hub pair --web</pre>
+      <form
+        class="row"
+        onSubmit={(event) => {
+          event.preventDefault();
+          void signIn(pasted.value);
+        }}
+      >
+        <input
+          class="grows"
+          aria-label="Sign-in link"
+          placeholder="Or paste the link"
+          autocomplete="off"
+          required
+          value={pasted}
+          onInput={(event) => {
+            pasted.value = event.currentTarget.value;
+          }}
+        />
+        <Button submits kind="primary">
+          Sign in
+        </Button>
+      </form>
+    </main>
+  );
+}

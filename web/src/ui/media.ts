@@ -1,0 +1,10 @@
+import { signal } from "@preact/signals";
+
+const query = matchMedia("(min-width: 900px)");
+
+/** Whether the desktop layout is in use. The style sheets switch at the same width. */
+export const isWide = signal(query.matches);
+
+query.addEventListener("change", () => {
+  isWide.value = query.matches;
+});
