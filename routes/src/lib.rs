@@ -5,6 +5,7 @@ mod board;
 mod conversation;
 mod diff;
 mod events;
+mod findings;
 mod health;
 mod hub_control;
 mod inbox;

@@ -1,10 +1,14 @@
 //! The repository's `[hooks]`: the owner's own shell lines, run on the host after a task moves.
 
+use std::ffi::OsString;
+
 use hub_core::lock::Lock;
 use hub_core::process::{Ending, Launcher, Limits};
 use hub_core::{Result, time};
 
+use crate::config::Config;
 use crate::driver::Driver;
+use crate::layout::Layout;
 use crate::model::{PendingHook, Task};
 use crate::shell;
 
@@ -37,16 +41,8 @@ impl Driver<'_> {
         let limits = Limits { timeout, grace: config.limits.cancel_grace(), stop: self.stop.clone() };
         for (number, line) in (1..).zip(config.hooks(hook.point)) {
             let mut command = layout.root.shell(line);
-            command.env("ARC_WORKTREE", layout.task_place(&task.id).clone).envs([
-                ("ARC_TASK", task.id.to_string()),
-                ("ARC_PLAN", task.plan.to_string()),
-                ("ARC_ATTEMPT", task.attempt_id.as_ref().map(ToString::to_string).unwrap_or_default()),
-                ("ARC_BRANCH", task.id.branch()),
-                ("ARC_TARGET_BRANCH", config.target_branch().to_owned()),
-                ("ARC_STATE", hook.fired_by.qualified()),
-                ("ARC_HOOK", hook.point.to_string()),
-            ]);
-            command.envs(task.merged_sha.as_ref().map(|sha| ("ARC_MERGED_SHA", sha.as_str())));
+            command.envs(variables(layout, &config, task));
+            command.envs([("ARC_STATE", hook.fired_by.qualified()), ("ARC_HOOK", hook.point.to_string())]);
             let log = layout.runs(&task.id).join(format!("hooks/{}-{number:02}.log", hook.point));
             match shell::run_logged(command, &log, &limits)? {
                 Ending::Stopped => return Ok(false),
@@ -61,4 +57,19 @@ impl Driver<'_> {
         }
         Ok(true)
     }
+}
+
+/// What a line that runs on the host is told of a task.
+pub fn variables(layout: &Layout, config: &Config, task: &Task) -> Vec<(&'static str, OsString)> {
+    let mut variables = vec![
+        ("ARC_TASK", task.id.to_string().into()),
+        ("ARC_PLAN", task.plan.to_string().into()),
+        ("ARC_ATTEMPT", task.attempt_id.as_ref().map(ToString::to_string).unwrap_or_default().into()),
+        ("ARC_BRANCH", task.id.branch().into()),
+        ("ARC_WORKTREE", layout.task_place(&task.id).clone.into()),
+        ("ARC_TARGET_BRANCH", config.target_branch().into()),
+        ("ARC_STATE", task.phase().qualified().into()),
+    ];
+    variables.extend(task.merged_sha.as_ref().map(|sha| ("ARC_MERGED_SHA", sha.as_str().into())));
+    variables
 }

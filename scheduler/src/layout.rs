@@ -47,6 +47,11 @@ impl Layout {
         self.store.join("gates/commands.lock")
     }
 
+    /// Held while one of the repository's reviews runs.
+    pub fn review_lock(&self, number: u32) -> PathBuf {
+        self.store.join(format!("gates/review-{number}.lock"))
+    }
+
     pub fn runs(&self, task: &TaskId) -> PathBuf {
         self.store.join(format!("runs/{task}"))
     }

@@ -19,6 +19,7 @@ mod pass;
 mod project;
 mod queue;
 mod records;
+mod review;
 mod rework;
 mod shell;
 mod store;

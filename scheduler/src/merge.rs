@@ -8,7 +8,7 @@ use hub_core::{Result, bail, err, files};
 
 use crate::config::{Method, Style};
 use crate::driver::{Driver, Step};
-use crate::gate::{Approver, GateKind, Verdict, VerdictFile, head_of};
+use crate::gate::{Approver, GateKind, Progress, Verdict, VerdictFile, head_of};
 use crate::git::Landing;
 use crate::layout::Layout;
 use crate::model::{Phase, Stage, Task, Trigger};
@@ -24,6 +24,9 @@ impl Driver<'_> {
         let as_verified = self.check_branch_is_at(task, head).and_then(|()| {
             let same =
                 task.verified_sha.as_ref() == Some(head) && task.verdict_set_digest.as_ref() == Some(&digest);
+            if !matches!(Progress::of(layout, &self.config, task)?, Progress::Passed) {
+                bail!(Refused, "its gate profile asks for a stage that it has not passed");
+            }
             if same { Ok(()) } else { Err(err!(Refused, "its verdicts changed after it was verified")) }
         });
         if let Err(why) = as_verified {
@@ -95,6 +98,7 @@ impl Driver<'_> {
         let line = format!("{} done.merged ({candidate})", task.id);
         self.project.update(task, |task| {
             task.merged_sha = Some(candidate);
+            task.followup_pending = crate::review::leaves_followups(&self.project.layout, &self.config, task);
             task.apply(Trigger::Land)
         })?;
         self.say(line);

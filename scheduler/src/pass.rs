@@ -113,6 +113,14 @@ impl Pass<'_, '_> {
         for (plan, task) in &in_claim_order {
             self.tend(plan, task)?;
         }
+        for plan in
+            snapshot.plans().into_iter().filter(|plan| plan.is_intact() && !snapshot.is_cancelled(plan))
+        {
+            // Only on a snapshot that is still true: a task may just have been sent back.
+            if !self.moved_this_round && self.driver.propose_followup(plan, snapshot.tasks_of(plan))? {
+                (self.moved_this_round, self.outcome.moved) = (true, true);
+            }
+        }
         // What moved may outrank what is ready now, so claims wait for a round in which nothing did.
         if self.moved_this_round {
             return Ok(());

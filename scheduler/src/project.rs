@@ -8,8 +8,9 @@ use std::time::Duration;
 use hub_core::files::{self, Stamp};
 use hub_core::lock::{self, Holder};
 use hub_core::{Context, Error, Result, Settings, err, locked};
+use sessions::agents::Agent;
 
-use crate::config::Config;
+use crate::config::{AgentChoice, Config};
 use crate::git::{GitFacts, Repository};
 use crate::layout::{Layout, STORE_DIR};
 use crate::model::{AttemptId, Task};
@@ -78,6 +79,15 @@ impl Project {
             None => Arc::new(GitFacts::read(self.root())?),
         };
         Repository::new(self.root(), Arc::clone(cached.insert(facts)), config)
+    }
+
+    /// The agent that a flow or a reviewer names, or why there is none.
+    pub(crate) fn agent(&self, choice: AgentChoice<'_>) -> Result<Agent> {
+        match choice.acp {
+            Some(argv) => Agent::from_command(argv, self.root()),
+            // Read again, so that an agent which was added after the hub started is found.
+            None => Agent::find(&self.settings.reload()?, choice.agent),
+        }
     }
 
     /// One store write, which also queues the hooks that it fires.

@@ -253,6 +253,10 @@ impl DiffStat {
     }
 }
 
+/// The size of what an attempt changed since the one before it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Increment(pub DiffStat);
+
 /// Why a task that should move cannot. It holds only while the task stays where it was.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Held {
@@ -299,6 +303,7 @@ files! {
     Failure => "review.json", Synced;
     Paused => "paused.json", Synced;
     DiffStat => "diffstat.json";
+    Increment => "increment.json";
     AutoReverify => "auto_reverify.json", Synced;
     Held => "held.json";
 }

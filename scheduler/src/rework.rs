@@ -9,12 +9,12 @@ use crate::driver::{Driver, Step};
 use crate::gate::{FailReason, Verdict, VerdictFile};
 use crate::git::name_some;
 use crate::layout::Layout;
-use crate::model::{Phase, ReworkCause, Task, Trigger};
+use crate::model::{Phase, ReworkCause, Stage, Task, Trigger};
 use crate::records::{
-    AttemptResult, AutoReverify, Failure, FailureClass, Outcome, Paused, REJECT_FILE, Record, Reverified,
-    ReverifyLimit,
+    AttemptResult, AutoReverify, FailedAction, Failure, FailureClass, Outcome, Paused, REJECT_FILE, Record,
+    Reverified, ReverifyLimit,
 };
-use crate::shell;
+use crate::{review, shell};
 
 /// Why a task is in `review.rework_pending`.
 pub enum Setback {
@@ -41,6 +41,9 @@ impl Setback {
         match (self, failed_line()) {
             (Self::Rejected(note), _) => format!("you turned it down: {note}"),
             (Self::Undelivered(reason), _) => reason.clone(),
+            (Self::Failed(Failure { reason: Some(FailReason::ReviewFindings), .. }), _) => {
+                "its review found what must be fixed".into()
+            }
             (Self::Failed(_), Some(run)) => format!("the check `{}` failed", run.line),
             (Self::Failed(failure), None) => failure.text.split(" (verdict ").take(1).collect(),
         }
@@ -58,16 +61,30 @@ impl Setback {
                 None => return format!("A check failed: {}", failure.text),
             },
         };
-        let Some(run) = verdict.commands.last() else {
-            return format!(
+        // It ran beside the checks, so its findings come with their failure.
+        let findings = self.review().as_ref().and_then(review::brief);
+        let failed = match (&verdict.reason, verdict.commands.last()) {
+            (Some(FailReason::Conflict), _) => Some(format!(
                 "Your work conflicts with the target branch in {}. Resolve that.",
                 name_some(&verdict.conflict_paths)
-            );
+            )),
+            (_, Some(run)) => {
+                let how =
+                    run.exit_code.map_or("timed out or was killed".into(), |code| format!("exited {code}"));
+                let failure = shell::describe_failure(&run.line, how, &run.log);
+                Some(format!("A check failed on your work merged with the target branch: {failure}"))
+            }
+            (_, None) => None,
         };
-        let how = run.exit_code.map_or("timed out or was killed".into(), |code| format!("exited {code}"));
-        format!(
-            "A check failed on your work merged with the target branch: {}",
-            shell::describe_failure(&run.line, how, &run.log)
+        Vec::from_iter(failed.into_iter().chain(findings)).join("\n")
+    }
+
+    /// Whether the reviewer gave no report, which no rework can put right.
+    pub fn is_reviewers_fault(&self) -> bool {
+        use FailReason::{ReviewOutput, ReviewTimeout, ReviewUnavailable};
+        matches!(
+            self,
+            Self::Failed(Failure { reason: Some(ReviewOutput | ReviewTimeout | ReviewUnavailable), .. })
         )
     }
 
@@ -91,6 +108,14 @@ impl Setback {
         Some((verdict.sha.clone(), verdict.target()?.clone()))
     }
 
+    /// The review of the gate that failed.
+    fn review(&self) -> Option<Verdict> {
+        let Self::Failed(Failure { action: FailedAction::Verify, verdict: Some(path), .. }) = self else {
+            return None;
+        };
+        Some(VerdictFile::at(path.with_file_name(format!("{}.json", Stage::Review)))?.verdict)
+    }
+
     fn verdict(&self) -> Option<Verdict> {
         let Self::Failed(failure) = self else { return None };
         Some(VerdictFile::at(failure.verdict.clone()?)?.verdict)
@@ -104,6 +129,7 @@ impl Driver<'_> {
             Setback::of(&self.project.layout, task).filter(|_| task.phase() == Phase::ReworkPending);
         match setback {
             None | Some(Setback::Undelivered(_)) => Ok(Step::Idle),
+            Some(setback) if setback.is_reviewers_fault() => Ok(Step::Idle),
             Some(setback) if self.reverify_on_new_target(task, &setback)? => Ok(Step::Moved),
             Some(setback) => self.send_back(task, &setback),
         }
@@ -152,13 +178,15 @@ impl Driver<'_> {
         let (dir, max) =
             (self.project.layout.attempt(&seen.current_attempt()), self.config.limits.max_auto_rework);
         let brief = setback.brief();
+        let is_review = matches!(setback, Setback::Failed(Failure { stage: Some(Stage::Review), .. }));
+        let cause = if is_review { ReworkCause::Review } else { ReworkCause::Feedback };
         let line = self.project.write(|store| {
             let task = store.task_as_seen(seen)?;
             // If this attempt paused the plan and the plan runs again, the owner has granted another round.
             let granted = Paused::read(&dir).is_some_and(|paused| paused.count == task.auto_rework);
             task.auto_rework = task.auto_rework.saturating_add((!granted).into());
             if granted || task.auto_rework <= max {
-                task.rework(&brief, ReworkCause::Feedback)?;
+                task.rework(&brief, cause)?;
                 return Ok(format!("{} review.rework_pending -> todo.ready (automatic rework)", task.id));
             }
             let (id, count) = (task.id.clone(), task.auto_rework);

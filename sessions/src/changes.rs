@@ -1,5 +1,6 @@
 //! What an agent changed, file by file.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
@@ -99,6 +100,16 @@ impl<'a> Change<'a> {
         self.diff(AS_PATCH).text()
     }
 
+    /// The start of [`Self::patch`], and whether there is more.
+    pub fn patch_head(&self, max_bytes: u64) -> Result<(String, bool)> {
+        self.diff(AS_PATCH).run()?.head(max_bytes)
+    }
+
+    /// The diff of one file, with no unchanged lines in it.
+    pub fn bare_hunks(&self, path: &str) -> Result<String> {
+        self.diff(["--unified=0", "--inter-hunk-context=0"]).args([path]).text()
+    }
+
     fn diff(&self, options: [&str; 2]) -> Git {
         let plain = [
             "diff",
@@ -115,6 +126,15 @@ impl<'a> Change<'a> {
     fn git<const N: usize>(&self, args: [&str; N]) -> Git {
         Git::new(self.launcher, args).timeout(Some(TIMEOUT))
     }
+}
+
+/// The lines of the new file that a hunk covers, if `header` starts one. A hunk that only removes
+/// stands at the line before.
+pub fn hunk_lines(header: &str) -> Option<RangeInclusive<u32>> {
+    let new = header.strip_prefix("@@ -")?.split(' ').nth(1)?.strip_prefix('+')?;
+    let (first, count) = new.split_once(',').unwrap_or((new, "1"));
+    let (first, count): (u32, u32) = (first.parse().ok()?, count.parse().ok()?);
+    Some(first..=first.saturating_add(count.saturating_sub(1)))
 }
 
 impl Drop for Change<'_> {

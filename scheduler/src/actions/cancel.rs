@@ -117,6 +117,9 @@ impl Owner<'_> {
         match task.phase() {
             // Without a readable configuration the end goes unrecorded, but the cancel still holds.
             _ if task.state() == State::Doing => drop(self.quietly(|driver| driver.collect(&task))),
+            Phase::Verifying => {
+                drop(project.update(&task, |task| crate::review::charge(&project.layout, task))?)
+            }
             Phase::ReadyToMerge => drop(self.quietly(|driver| driver.notice_landing(&task))?),
             _ => {}
         }

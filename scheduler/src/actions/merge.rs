@@ -4,7 +4,7 @@ use hub_core::{Result, bail};
 
 use super::Owner;
 use crate::driver::Driver;
-use crate::gate::{Verdict, VerdictFile, conflict_line, head_of, went_back};
+use crate::gate::{Verdict, VerdictFile, head_of, went_back};
 use crate::merge::was_approved_automatically;
 use crate::model::{Phase, Stage, Task, TaskId, Trigger};
 use crate::records::{Failure, Record};
@@ -30,11 +30,11 @@ impl Owner<'_> {
         let failure = Failure::read(&self.project.layout.attempt(&seen.current_attempt()));
         self.say(match (&task.merged_sha, failure) {
             (Some(sha), _) => format!("{id} done.merged ({sha})"),
-            (None, Some(failure)) if went_back(&task, &failure) => conflict_line(id),
-            (None, Some(failure)) => format!("{id} review.rework_pending ({})", failure.text),
+            (None, Some(failure)) => went_back(&task, &failure)
+                .unwrap_or_else(|| format!("{id} review.rework_pending ({})", failure.text)),
             (None, None) => return Err(task.refusal("another command moved it before it could land")),
         });
-        Ok(())
+        self.propose_followup(&task.plan)
     }
 }
 

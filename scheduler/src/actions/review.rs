@@ -4,7 +4,8 @@ use hub_core::files::{self, Durability};
 use hub_core::{Result, bail};
 
 use super::{Owner, checked_text};
-use crate::model::{AttemptId, Phase, ReworkCause, Task, TaskId, Trigger};
+use crate::driver::Driver;
+use crate::model::{AttemptId, Phase, PlanId, ReworkCause, Task, TaskId, Trigger};
 use crate::records::{Held, REJECT_FILE};
 use crate::rework::Setback;
 
@@ -33,7 +34,12 @@ impl Owner<'_> {
             Setback::of(&self.project.layout, &seen).filter(|_| seen.phase() == Phase::ReworkPending);
         let note =
             note.map(|note| checked_text("note", note)).transpose()?.filter(|note| !note.trim().is_empty());
-        let brief: Vec<String> = setback.map(|setback| setback.brief()).into_iter().chain(note).collect();
+        let brief: Vec<String> = setback
+            .map(|setback| setback.brief())
+            .filter(|brief| !brief.is_empty())
+            .into_iter()
+            .chain(note)
+            .collect();
         if brief.is_empty() {
             bail!(Malformed, "nothing says what to change in `{id}`; pass --note");
         }
@@ -47,6 +53,15 @@ impl Owner<'_> {
         })?;
         self.say_phase(&task);
         Ok(())
+    }
+
+    /// After a merge, in case no pass follows it.
+    pub(super) fn propose_followup(&mut self, plan: &PlanId) -> Result<()> {
+        let plan = self.project.store.plan(plan)?;
+        let tasks: Vec<_> = plan.tasks.iter().filter_map(|id| self.project.store.task(id).ok()).collect();
+        Driver::new(self.project, self.stop, self.report)?
+            .propose_followup(&plan, tasks.iter().map(|it| &**it))
+            .map(drop)
     }
 
     /// Runs the gate again on the same commit, and waits for it.

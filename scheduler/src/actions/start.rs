@@ -5,7 +5,7 @@ use hub_core::{Result, bail};
 use super::{Owner, check_worker_commands};
 use crate::attempt::result_line;
 use crate::driver::{Driver, Step};
-use crate::gate::{conflict_line, verify_line, went_back};
+use crate::gate::{verify_line, went_back};
 use crate::model::{AttemptId, Auto, Phase, State, Task, TaskId, Trigger};
 use crate::records::{AttemptResult, Failure, Outcome, Record};
 use crate::views;
@@ -80,8 +80,8 @@ impl Owner<'_> {
             |task: &Task| Ok(task.phase() == Phase::Verifying && task.attempt == attempt.number);
         let task = self.quietly(|driver| driver.advance_while(&attempt.task, is_verifying))?;
         let failure = Failure::read(&layout.attempt(attempt));
-        if failure.as_ref().is_some_and(|failure| went_back(&task, failure)) {
-            self.say(conflict_line(&task.id));
+        if let Some(line) = failure.as_ref().and_then(|failure| went_back(&task, failure)) {
+            self.say(line);
         } else if failure.is_some() || task.verified_sha.is_some() {
             self.say(verify_line(layout, attempt));
         } else {

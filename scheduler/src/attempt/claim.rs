@@ -22,11 +22,7 @@ pub fn agent_for(project: &Project, flow: &Flow) -> Result<Agent> {
             "`command` workers are not built yet; give the flow an `agent`, or an ACP agent's command line as `acp`"
         );
     }
-    match &flow.acp {
-        Some(argv) => Agent::from_command(argv, project.root()),
-        // Read again, so that an agent which was added after the hub started is found.
-        None => Agent::find(&project.settings.reload()?, flow.agent.as_ref()),
-    }
+    project.agent(flow.choice())
 }
 
 /// How many tasks are in `doing`, by flow.

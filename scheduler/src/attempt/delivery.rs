@@ -6,7 +6,7 @@ use hub_core::{Result, bail, err, text};
 use super::worker::Worker;
 use super::workspace::{Anchor, Workspace};
 use crate::git::{Status, name_some, protected_paths};
-use crate::records::{Conflicted, DiffStat, Finished, Record};
+use crate::records::{Conflicted, DiffStat, Finished, Increment, Record};
 
 const MAX_SUBJECT: usize = 72;
 
@@ -24,6 +24,10 @@ impl Worker<'_> {
         }
         let files = self.repository.change(&base, &head).files()?;
         DiffStat::of(&files).write(&self.dir)?;
+        if let Some(earlier) = &workspace.branch_tip {
+            Increment(DiffStat::of(&self.repository.increment(earlier, &base, &head)?.files()?))
+                .write(&self.dir)?;
+        }
         if files.is_empty() && !self.config.allows_noop(&self.task) {
             bail!(Refused, "the worker changed nothing");
         }

@@ -3,7 +3,7 @@
 use hub_core::Result;
 use hub_core::toml_file::TomlFile;
 
-use super::{Config, Method, ReworkSession};
+use super::{Config, Method, Reviewer, ReworkSession};
 use crate::model::Stage;
 
 struct Checker<'a> {
@@ -133,29 +133,42 @@ impl Checker<'_> {
             )?;
             let in_order = place(Stage::Review).is_none_or(|review| place(Stage::Commands) < Some(review));
             self.require(in_order, &key, "`commands` must come before `review`")?;
-            let reviewer_exists =
-                profile.reviewer == "default" || gate.reviewers.contains_key(&profile.reviewer);
             self.require(
-                reviewer_exists,
+                gate.reviewer_named(&profile.reviewer).is_some(),
                 &["gate", "profiles", name, "reviewer"],
                 "[gate.reviewers] has no such reviewer",
             )?;
         }
-        let old_spelling = gate.review.as_ref().filter(|review| review.defines_reviewer());
-        let set_twice = old_spelling.is_some() && gate.reviewers.contains_key("default");
+        if let Some(reviewer) = gate.review.reviewer() {
+            self.require(
+                !gate.reviewers.contains_key("default"),
+                &["gate", "review"],
+                "[gate.reviewers.default] takes its place; keep one of the two",
+            )?;
+            self.reviewer(&reviewer, &["gate", "review"])?;
+        }
+        gate.reviewers
+            .iter()
+            .try_for_each(|(name, reviewer)| self.reviewer(reviewer, &["gate", "reviewers", name]))
+    }
+
+    fn reviewer(&mut self, reviewer: &Reviewer, table: &[&str]) -> Result<()> {
         self.require(
-            !set_twice,
-            &["gate", "review"],
-            "[gate.reviewers.default] takes its place; keep one of the two",
+            reviewer.agent.is_none() || reviewer.acp.is_none(),
+            table,
+            "give only one of agent and acp",
         )?;
-        let no_review = "the review stage is not built yet";
-        self.unused(
-            old_spelling.is_some_and(|review| review.exec_args.is_some()),
-            &["gate", "review", "exec_args"],
-            no_review,
-        );
-        for (name, reviewer) in &gate.reviewers {
-            self.unused(reviewer.exec_args.is_some(), &["gate", "reviewers", name, "exec_args"], no_review);
+        self.require(
+            reviewer.acp.as_ref().is_none_or(|argv| !argv.is_empty()),
+            table,
+            "its command line is empty",
+        )?;
+        let first = reviewer.first.as_ref().and_then(|first| first.exec_args.as_ref());
+        for (given, key) in
+            [(reviewer.exec_args.as_ref(), &["exec_args"][..]), (first, &["first", "exec_args"])]
+        {
+            let why = "a reviewer picks its agent with `agent` and `model`";
+            self.unused(given.is_some_and(|arguments| !arguments.is_empty()), &[table, key].concat(), why);
         }
         Ok(())
     }

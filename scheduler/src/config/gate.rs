@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::{FixLevel, Stage, Task};
+use super::review::{Review, Reviewer};
+use crate::model::{Stage, Task};
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -13,9 +14,11 @@ pub struct Gate {
     pub command_timeout_secs: u64,
     pub(super) profiles: BTreeMap<String, Profile>,
     pub(super) reviewers: BTreeMap<String, Reviewer>,
-    pub(super) review: Option<Review>,
+    pub review: Review,
     #[serde(skip)]
     default_profile: Profile,
+    #[serde(skip)]
+    pub(super) default_reviewer: Reviewer,
 }
 
 #[derive(Debug, Deserialize)]
@@ -25,6 +28,8 @@ pub struct Profile {
     /// Shell lines that make a fresh clone ready to work in. They run before the worker and the gate.
     pub install: Vec<String>,
     pub commands: Vec<String>,
+    mutation: Vec<String>,
+    ci: Vec<String>,
     pub before_attempt: Vec<BeforeAttempt>,
     pub(super) reviewer: String,
 }
@@ -54,59 +59,60 @@ pub enum MergeMain {
     MergeMain,
 }
 
-/// The `review` stage's settings are checked, so that a store that has them opens.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Reviewer {
-    pub exec_args: Option<Vec<String>>,
-    prompt_file: Option<String>,
-    timeout_secs: Option<u64>,
-    fix_level: Option<FixLevel>,
-    first: Option<toml::Table>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Review {
-    pub exec_args: Option<Vec<String>>,
-    prompt_file: Option<String>,
-    timeout_secs: Option<u64>,
-    first: Option<toml::Table>,
-    concurrency: Option<u32>,
-    propose_followups: Option<bool>,
-}
-
 impl Gate {
     pub(super) fn profile_named(&self, name: &str) -> Option<&Profile> {
         self.profiles.get(name).or((name == "default").then_some(&self.default_profile))
     }
 
-    pub(super) fn fix_level_of(&self, profile: &Profile) -> Option<FixLevel> {
-        self.reviewers.get(&profile.reviewer)?.fix_level
-    }
-}
-
-impl Review {
-    /// Whether it uses the old spelling of `[gate.reviewers.default]`.
-    pub fn defines_reviewer(&self) -> bool {
-        self.exec_args.is_some()
-            || self.prompt_file.is_some()
-            || self.timeout_secs.is_some()
-            || self.first.is_some()
+    pub(super) fn reviewer_named(&self, name: &str) -> Option<&Reviewer> {
+        self.reviewers.get(name).or((name == "default").then_some(&self.default_reviewer))
     }
 }
 
 impl Profile {
     /// The stages for `task`: the profile's, then the task's own, which are always required.
     pub fn stages_for<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = StageRule> {
-        let own = task.extra_stages.iter().map(|&stage| StageRule { stage, required: true });
-        self.stages.iter().copied().filter(|rule| !task.extra_stages.contains(&rule.stage)).chain(own)
+        let raised = |&StageRule { stage, required }| StageRule {
+            stage,
+            required: required || task.extra_stages.contains(&stage),
+        };
+        let own =
+            task.extra_stages.iter().filter(|&&stage| self.stages.iter().all(|rule| rule.stage != stage));
+        self.stages.iter().map(raised).chain(own.map(|&stage| StageRule { stage, required: true }))
+    }
+
+    /// What a gate does for `task`, in order. `commands` and `review` are one step, and run side by side.
+    pub fn steps_for(&self, task: &Task) -> Vec<Vec<StageRule>> {
+        let mut rules: Vec<StageRule> =
+            self.stages_for(task).filter(|rule| rule.stage < Stage::Human).collect();
+        if rules.iter().all(|rule| rule.stage != Stage::Commands) {
+            // It runs no line then, but its verdict still says whether the work merges.
+            rules.insert(0, StageRule { stage: Stage::Commands, required: false });
+        }
+        let review = rules.iter().copied().find(|rule| rule.stage == Stage::Review);
+        let step = |rule: &StageRule| {
+            [*rule].into_iter().chain(review.filter(|_| rule.stage == Stage::Commands)).collect()
+        };
+        rules.iter().filter(|rule| rule.stage != Stage::Review).map(step).collect()
+    }
+
+    /// The shell lines that a stage runs for `task`.
+    pub fn lines_of(&self, task: &Task, stage: Stage) -> Vec<String> {
+        match self.stages_for(task).map(|rule| rule.stage).find(|&own| own == stage) {
+            Some(Stage::Commands) => self.after_install(&self.commands),
+            Some(Stage::Mutation) => self.after_install(&self.mutation),
+            Some(Stage::Ci) => self.ci.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn requires(&self, task: &Task, stage: Stage) -> bool {
+        self.stages_for(task).any(|rule| rule.stage == stage && rule.required)
     }
 
     /// Whether no command has to pass before `task` can be merged.
     pub fn checks_nothing(&self, task: &Task) -> bool {
-        self.commands.is_empty()
-            || !self.stages_for(task).any(|rule| rule.stage == Stage::Commands && rule.required)
+        self.commands.is_empty() || !self.requires(task, Stage::Commands)
     }
 
     /// All that has to run in a fresh checkout for `checks` to: nothing, if there are none.
@@ -126,8 +132,9 @@ impl Default for Gate {
             command_timeout_secs: 3600,
             profiles: BTreeMap::new(),
             reviewers: BTreeMap::new(),
-            review: None,
+            review: Review::default(),
             default_profile: Profile::default(),
+            default_reviewer: Reviewer::default(),
         }
     }
 }
@@ -138,6 +145,8 @@ impl Default for Profile {
             stages: [Stage::Commands, Stage::Human].map(|stage| StageRule { stage, required: true }).into(),
             install: Vec::new(),
             commands: Vec::new(),
+            mutation: Vec::new(),
+            ci: Vec::new(),
             before_attempt: vec![BeforeAttempt::MergeMain(MergeMain::MergeMain)],
             reviewer: "default".into(),
         }

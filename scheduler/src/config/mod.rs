@@ -2,6 +2,7 @@
 
 mod checks;
 mod gate;
+mod review;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +13,8 @@ use hub_core::{Result, bail, digest, err, files};
 use serde::Deserialize;
 use sessions::agents::AgentName;
 
-pub use self::gate::{BeforeAttempt, Gate, Profile};
+pub use self::gate::{BeforeAttempt, Gate, Profile, StageRule};
+pub use self::review::{AgentChoice, RepositoryPath, Reviewer};
 use crate::model::{FixLevel, HookPoint, Slug, Task};
 
 #[derive(Debug, Default, Deserialize)]
@@ -141,6 +143,7 @@ impl Config {
         config.warnings = checks::check(&config, &file)?;
         config.digest = digest::sha256(&text);
         config.default_flow.command = config.worker.command.clone();
+        config.gate.default_reviewer = config.gate.review.reviewer().unwrap_or_default();
         Ok(config)
     }
 
@@ -192,8 +195,14 @@ impl Config {
         task.allow_noop.unwrap_or_else(|| self.flow(task.flow_name()).is_ok_and(|flow| flow.allow_noop))
     }
 
+    /// The name and the settings of the reviewer for `task`.
+    pub fn reviewer_of(&self, task: &Task) -> Result<(&str, &Reviewer)> {
+        let name = &self.profile_of(task)?.1.reviewer;
+        Ok((name, self.gate.reviewer_named(name).ok_or_else(|| err!(Invalid, "no reviewer `{name}`"))?))
+    }
+
     pub fn fix_level(&self, task: &Task) -> FixLevel {
-        let reviewers = || self.gate.fix_level_of(self.profile_of(task).ok()?.1);
+        let reviewers = || self.reviewer_of(task).ok()?.1.fix_level;
         task.review_fix_level.or_else(reviewers).unwrap_or(FixLevel::Major)
     }
 
@@ -203,6 +212,12 @@ impl Config {
 
     pub fn hooks(&self, point: HookPoint) -> &[String] {
         self.hooks.get(&point).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl Flow {
+    pub fn choice(&self) -> AgentChoice<'_> {
+        AgentChoice { agent: self.agent.as_ref(), acp: self.acp.as_deref(), model: self.model.as_deref() }
     }
 }
 

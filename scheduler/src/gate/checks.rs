@@ -43,20 +43,27 @@ impl Checks<'_> {
             commit: &candidate,
             target: self.target,
             branch: &id.branch(),
-            variables: &[
-                ("ARC_TASK", id.to_string()),
-                ("ARC_ATTEMPT", self.task.current_attempt().to_string()),
-            ],
+            variables: &self.task.variables(),
             lines: self.lines,
         };
         let checkout = Checkout::of(self.project, self.config, &backend, &wanted, stop)?;
 
         let (timeout, grace) =
             (time::limit(self.config.gate.command_timeout_secs), self.config.limits.cancel_grace());
+        self.run_lines(dir, verdict, |line, log| checkout.clone.run_line(line, log, timeout, grace))
+    }
+
+    /// `run` takes a line, and the log for its output.
+    pub(super) fn run_lines(
+        &self,
+        dir: &Path,
+        verdict: &mut Verdict,
+        run: impl Fn(&str, &Path) -> Result<Ending>,
+    ) -> Result<()> {
         for (number, line) in (1 + verdict.commands.len()..).zip(self.lines) {
             let (log, started) =
                 (dir.join(format!("logs/{}-{number:02}.log", verdict.stage)), Instant::now());
-            let ending = checkout.clone.run_line(line, &log, timeout, grace)?;
+            let ending = run(line, &log)?;
             shell::refuse_unstarted(line, ending, &log)?;
             let duration_ms = started.elapsed().as_millis() as u64;
             verdict.commands.push(CommandRun {
@@ -77,6 +84,6 @@ impl Checks<'_> {
     }
 }
 
-fn stopped() -> hub_core::Error {
+pub fn stopped() -> hub_core::Error {
     err!(Refused, "the gate was stopped")
 }

@@ -1,25 +1,29 @@
-//! One run of a task's gate: build the candidate, run the checks on it, write the verdict.
+//! One run of a task's gate: build the candidate, take it through the stages, write a verdict for each.
+
+use std::thread;
 
 use hub_core::git::CommitId;
 use hub_core::process::Stop;
 use hub_core::time::PreciseTime;
 use hub_core::{ErrorKind, Result, bail, err};
 
+use super::ci::remote_for_ci;
 use super::record::{GateKind, GateRecord, GateStatus};
 use super::verdict::{FailReason, Verdict};
-use super::{Checks, head_of};
-use crate::config::{Config, Style};
-use crate::git::Candidate;
+use super::{Checks, Progress, head_of};
+use crate::config::{Config, Profile, StageRule, Style};
+use crate::git::{Candidate, Repository};
 use crate::model::{AttemptId, Stage, Task};
+use crate::review::Review;
 use crate::{Project, queue};
 
 pub struct Job<'a> {
     project: &'a Project,
     config: &'a Config,
     task: &'a Task,
+    profile: (&'a str, &'a Profile),
+    repository: Repository,
     pub target: CommitId,
-    /// With none, the job is quick and runs no agent's code, so it needs no process of its own.
-    pub lines: Vec<String>,
 }
 
 /// The body of `radian arc gate`, which is launched in the task's slot.
@@ -56,45 +60,79 @@ pub fn run_gate(project: &Project, attempt: &AttemptId) -> Result<()> {
 }
 
 impl<'a> Job<'a> {
-    /// Works out which lines have to pass before `task` can go on.
+    /// Fails with a set-up fault if a stage lacks something, before any other has taken its time.
     pub fn plan(project: &'a Project, config: &'a Config, task: &'a Task, target: CommitId) -> Result<Self> {
-        let (_, profile) = config.profile_of(task)?;
-        let mut stages = profile.stages_for(task);
-        if let Some(rule) = stages
-            .find(|rule| rule.required && matches!(rule.stage, Stage::Mutation | Stage::Review | Stage::Ci))
-        {
-            bail!(
-                Refused,
-                "stage {} is not built yet; take it out of the task or its gate profile",
-                rule.stage
-            );
+        let (profile @ (name, stages), repository) = (config.profile_of(task)?, project.repository(config)?);
+        for StageRule { stage, required } in stages.stages_for(task) {
+            let has_lines = !stages.lines_of(task, stage).is_empty();
+            match stage {
+                Stage::Mutation | Stage::Ci if required && !has_lines => bail!(
+                    Setup,
+                    "stage {stage} has nothing to run; set `gate.profiles.{name}.{stage}` in .radian/arc/config.toml"
+                ),
+                Stage::Ci if has_lines => drop(remote_for_ci(&repository)?),
+                Stage::Review => drop(Review::prepare(project, config, &repository, task, &target)?),
+                _ => {}
+            }
         }
-        let has_commands = profile.stages_for(task).any(|rule| rule.stage == Stage::Commands);
-        let lines = profile.after_install(if has_commands { &profile.commands } else { &[] });
-        Ok(Self { project, config, task, target, lines })
+        Ok(Self { project, config, task, profile, repository, target })
     }
 
-    /// Writes a verdict, unless the checks could not be run.
-    pub fn run(&self, stop: &Stop) -> Result<()> {
-        let Self { project, config, task, target, lines } = self;
-        let (repository, head) = (project.repository(config)?, head_of(task)?);
-        let (dir, checks) = (
-            project.layout.attempt(&task.current_attempt()),
-            Checks { project, config, task, target, lines },
-        );
-        let mut verdict = Verdict::passing(Stage::Commands, head.clone());
-        verdict.main_sha = Some(target.clone());
-        verdict.profile = Some(config.profile_of(task)?.0.to_owned());
+    /// Whether there is nothing to run, so that the job needs no process of its own.
+    pub fn is_quick(&self) -> bool {
+        let (_, profile) = self.profile;
+        let is_idle = |stage| stage != Stage::Review && profile.lines_of(self.task, stage).is_empty();
+        profile.stages_for(self.task).all(|rule| is_idle(rule.stage))
+    }
 
-        match repository.candidate(task, head, target, Style::Merge)? {
-            Candidate::Conflict(paths) => {
-                verdict.fail(FailReason::Conflict);
-                verdict.conflict_paths = paths;
-            }
-            Candidate::OnTarget => checks.run(&repository, target.clone(), &dir, &mut verdict, stop)?,
-            Candidate::Commit(candidate) => checks.run(&repository, candidate, &dir, &mut verdict, stop)?,
+    /// Runs the stages that have no verdict yet, until a required one fails or one cannot be run.
+    pub fn run(&self, stop: &Stop) -> Result<()> {
+        let Self { project, config, task, target, .. } = self;
+        let candidate = match self.repository.candidate(task, head_of(task)?, target, Style::Merge)? {
+            Candidate::Commit(candidate) => Ok(candidate),
+            Candidate::OnTarget => Ok(target.clone()),
+            Candidate::Conflict(paths) => Err(paths),
+        };
+        while let Progress::Pending(stages) = Progress::of(&project.layout, config, task)? {
+            let candidate = match &candidate {
+                Ok(candidate) => candidate,
+                Err(paths) => {
+                    return self.record(stages[0], |verdict| {
+                        verdict.fail(FailReason::Conflict);
+                        verdict.conflict_paths = paths.clone();
+                        Ok(())
+                    });
+                }
+            };
+            thread::scope(|scope| {
+                let start =
+                    |&stage| scope.spawn(move || self.record(stage, |it| self.judge(candidate, it, stop)));
+                let running: Vec<_> = stages.iter().map(start).collect();
+                let mut ended = running.into_iter().map(|thread| thread.join());
+                ended.try_for_each(|ended| ended.unwrap_or_else(|_| Err(err!(Failed, "a stage panicked"))))
+            })?;
         }
+        Ok(())
+    }
+
+    fn judge(&self, candidate: &CommitId, verdict: &mut Verdict, stop: &Stop) -> Result<()> {
+        let Self { project, config, task, profile: (_, profile), repository, target } = self;
+        let (dir, lines) =
+            (project.layout.attempt(&task.current_attempt()), &profile.lines_of(task, verdict.stage));
+        let checks = Checks { project, config, task, target, lines };
+        match verdict.stage {
+            Stage::Review => Review::prepare(project, config, repository, task, target)?.run(verdict, stop),
+            Stage::Ci => checks.run_ci(repository, candidate.clone(), &dir, verdict, stop),
+            _ => checks.run(repository, candidate.clone(), &dir, verdict, stop),
+        }
+    }
+
+    /// Writes the verdict that `judge` fills in, unless that fails.
+    fn record(&self, stage: Stage, judge: impl FnOnce(&mut Verdict) -> Result<()>) -> Result<()> {
+        let mut verdict = Verdict::passing(stage, head_of(self.task)?.clone());
+        (verdict.main_sha, verdict.profile) = (Some(self.target.clone()), Some(self.profile.0.to_owned()));
+        judge(&mut verdict)?;
         verdict.ended_at = PreciseTime::now();
-        verdict.write(&dir)
+        verdict.write(&self.project.layout.attempt(&self.task.current_attempt()))
     }
 }

@@ -3,15 +3,18 @@
 //! A gate writes only verdicts and its own record. The task is moved by whoever holds its slot next.
 
 mod checks;
+mod ci;
 mod job;
 mod record;
+mod stages;
 mod supervise;
 mod verdict;
 mod verify;
 
-pub use checks::Checks;
+pub use checks::{Checks, stopped};
 pub use job::{Job, run_gate};
 pub use record::GateKind;
+pub use stages::Progress;
 pub use supervise::stop_gates;
 pub use verdict::{Approver, FailReason, Verdict, VerdictFile, VerdictResult};
-pub use verify::{conflict_line, head_of, verify_line, went_back};
+pub use verify::{head_of, verify_line, went_back};

@@ -21,7 +21,7 @@ const RETRY_ERROR_AFTER: Duration = Duration::from_secs(30);
 impl Driver<'_> {
     /// Gets `job` its verdict: here if that is quick, else by launching a gate in the task's slot.
     pub fn run_job(&mut self, task: &Task, job: &Job<'_>, vacancy: Vacancy) -> Result<Step> {
-        if job.lines.is_empty() {
+        if job.is_quick() {
             return job.run(self.stop).map(|()| Step::Moved);
         }
         self.launch_gate(task, GateKind::Verify, &job.target, vacancy)

@@ -15,6 +15,7 @@ use crate::config::Style;
 use crate::git::name_some;
 use crate::layout::Layout;
 use crate::model::{AttemptId, SCHEMA_VERSION, Stage, TaskId};
+use crate::review::Reviewed;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Verdict {
@@ -38,6 +39,8 @@ pub struct Verdict {
     pub conflict_paths: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approver: Option<Approver>,
+    #[serde(flatten)]
+    pub review: Reviewed,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,7 +61,12 @@ pub enum FailReason {
     CommandFailed,
     Timeout,
     Conflict,
-    /// From a stage that this build does not run.
+    #[serde(alias = "review_blocking")]
+    ReviewFindings,
+    ReviewOutput,
+    ReviewTimeout,
+    ReviewUnavailable,
+    /// One that this build does not give.
     #[serde(untagged)]
     #[strum(transparent)]
     Other(String),
@@ -106,6 +114,7 @@ impl Verdict {
             candidate_sha: None,
             conflict_paths: Vec::new(),
             approver: None,
+            review: Reviewed::default(),
             profile: None,
             integration_style: None,
         }

@@ -7,32 +7,30 @@ use hub_core::process::Vacancy;
 use hub_core::time::Time;
 use hub_core::{Result, bail};
 
-use super::{FailReason, Job, VerdictFile};
+use super::{FailReason, Job, Progress, Verdict, VerdictFile};
 use crate::driver::{Driver, Step};
 use crate::git::name_some;
 use crate::layout::Layout;
-use crate::model::{AttemptId, Phase, ReworkCause, Stage, Task, TaskId, Trigger};
+use crate::model::{AttemptId, Phase, ReworkCause, Task, TaskId, Trigger};
 use crate::records::{FailedAction, Failure, Record};
+use crate::review;
 
 impl Driver<'_> {
     pub fn verify(&mut self, task: &Task, vacancy: Vacancy) -> Result<Step> {
         let (layout, attempt, head) = (&self.project.layout, task.current_attempt(), head_of(task)?);
         self.check_branch_is_at(task, head)?;
-        let Some(file) =
-            VerdictFile::of(layout, &attempt, Stage::Commands).filter(|file| file.verdict.sha == *head)
-        else {
-            let config = Arc::clone(&self.config);
-            let job = Job::plan(self.project, &config, task, self.target()?)?;
-            return self.run_job(task, &job, vacancy);
-        };
-
-        let is_advisory = self.config.profile_of(task)?.1.checks_nothing(task)
-            && file.verdict.reason != Some(FailReason::Conflict);
-        if !file.verdict.passed() && !is_advisory {
-            return self.fail(task, &file, FailedAction::Verify);
+        match Progress::of(layout, &self.config, task)? {
+            Progress::Passed => {}
+            Progress::Failed(file) => return self.fail(task, &file, FailedAction::Verify),
+            Progress::Pending(_) => {
+                let config = Arc::clone(&self.config);
+                let job = Job::plan(self.project, &config, task, self.target()?)?;
+                return self.run_job(task, &job, vacancy);
+            }
         }
         let digest = VerdictFile::set_digest(layout, &task.id, head)?;
         self.project.update(task, |task| {
+            review::charge(layout, task)?;
             task.apply(Trigger::Pass)?;
             (task.verified_sha, task.verdict_set_digest) = (Some(head.clone()), Some(digest));
             Ok(())
@@ -53,13 +51,9 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// Acts on a failing verdict. A conflict goes straight back to the agent, a few times in a row.
+    /// Acts on a failing verdict. A conflict or a review's findings go straight back, within their limits.
     pub fn fail(&mut self, task: &Task, file: &VerdictFile, action: FailedAction) -> Result<Step> {
-        let (verdict, text) = (&file.verdict, file.reason_text());
-        let is_conflict = verdict.reason == Some(FailReason::Conflict);
-        let goes_back = is_conflict
-            && self.config.profile_of(task)?.1.merges_main()
-            && task.conflict_reworks_in_a_row() < self.config.limits.max_conflict_rework as usize;
+        let (verdict, text, back) = (&file.verdict, file.reason_text(), self.way_back(task, &file.verdict)?);
         let failure = Failure {
             action,
             stage: Some(verdict.stage),
@@ -71,22 +65,48 @@ impl Driver<'_> {
         let (layout, attempt) = (&self.project.layout, task.current_attempt());
         self.project.update(task, |task| {
             failure.write(&layout.attempt(&attempt))?;
-            if goes_back {
-                let (target, paths) = (self.config.target_branch(), name_some(&verdict.conflict_paths));
-                let brief = format!("Your work conflicts with `{target}` in {paths}. Resolve the conflicts, keeping what both sides meant.");
-                return task.rework(&brief, ReworkCause::Conflict);
+            review::charge(layout, task)?;
+            if let Some((cause, brief)) = &back {
+                task.auto_rework += u32::from(*cause == ReworkCause::Review);
+                return task.rework(brief, *cause);
             }
             task.apply(Trigger::Fail)?;
             (task.verified_sha, task.verdict_set_digest) = (Some(verdict.sha.clone()), None);
             Ok(())
         })?;
-        self.say(match action {
-            _ if goes_back => conflict_line(&task.id),
-            _ if is_conflict => format!("{} conflict with main -> review.rework_pending: {text}", task.id),
-            FailedAction::Verify => verify_line(layout, &attempt),
-            FailedAction::Merge => format!("{} review.rework_pending ({text})", task.id),
+        self.say(match (back, action) {
+            (Some((cause, _)), _) => rework_line(&task.id, cause),
+            _ if verdict.reason == Some(FailReason::Conflict) => {
+                format!("{} conflict with main -> review.rework_pending: {text}", task.id)
+            }
+            (_, FailedAction::Verify) => verify_line(layout, &attempt),
+            (_, FailedAction::Merge) => format!("{} review.rework_pending ({text})", task.id),
         });
         Ok(Step::Moved)
+    }
+
+    /// The brief with which the task returns to its agent at once, if it does.
+    fn way_back(&self, task: &Task, verdict: &Verdict) -> Result<Option<(ReworkCause, String)>> {
+        let limits = &self.config.limits;
+        Ok(match verdict.reason {
+            Some(FailReason::Conflict)
+                if self.config.profile_of(task)?.1.merges_main()
+                    && task.conflict_reworks_in_a_row() < limits.max_conflict_rework as usize =>
+            {
+                let (target, paths) = (self.config.target_branch(), name_some(&verdict.conflict_paths));
+                let brief = format!(
+                    "Your work conflicts with `{target}` in {paths}. Resolve the conflicts, keeping what both sides meant."
+                );
+                Some((ReworkCause::Conflict, brief))
+            }
+            Some(FailReason::ReviewFindings)
+                if task.auto_rework < limits.max_auto_rework
+                    && self.project.store.plan(&task.plan)?.is_running() =>
+            {
+                review::brief(verdict).map(|brief| (ReworkCause::Review, brief))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -106,13 +126,17 @@ pub fn verify_line(layout: &Layout, attempt: &AttemptId) -> String {
     }
 }
 
-/// Whether `failure` was a conflict that sent `task` straight back to its agent.
-pub fn went_back(task: &Task, failure: &Failure) -> bool {
-    failure.reason == Some(FailReason::Conflict)
-        && task.has_routine_rework()
-        && task.phase() != Phase::ReworkPending
+/// The line that says so, if `failure` sent `task` straight back to its agent.
+pub fn went_back(task: &Task, failure: &Failure) -> Option<String> {
+    let cause = match failure.reason {
+        Some(FailReason::Conflict) => ReworkCause::Conflict,
+        Some(FailReason::ReviewFindings) => ReworkCause::Review,
+        _ => return None,
+    };
+    (task.has_routine_rework() && task.phase() != Phase::ReworkPending).then(|| rework_line(&task.id, cause))
 }
 
-pub fn conflict_line(task: &TaskId) -> String {
-    format!("{task} conflict with main -> todo.ready (automatic rework)")
+fn rework_line(task: &TaskId, cause: ReworkCause) -> String {
+    let what = if cause == ReworkCause::Conflict { "conflict with main" } else { "review blocking" };
+    format!("{task} {what} -> todo.ready (automatic rework)")
 }

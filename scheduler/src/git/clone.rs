@@ -117,6 +117,16 @@ impl PrivateClone {
         self.housekeep(self.sandbox.shell(line).stdin(Stdio::null()))
     }
 
+    /// Deletes, at any depth, whatever has a name that fits one of these shell patterns.
+    pub fn remove_named(&self, patterns: &[&str]) -> Result<()> {
+        let mut find = self.sandbox.command("find".as_ref());
+        find.args([".", "-name", ".git", "-prune"]);
+        for pattern in patterns {
+            find.args(["-o", "-iname", pattern, "-prune", "-exec", "rm", "-rf", "{}", "+"]);
+        }
+        self.housekeep(find.stdin(Stdio::null()))
+    }
+
     /// Returns the status afterwards.
     pub fn commit_all(&self, subject: &str) -> Result<Status> {
         let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "-m", subject];

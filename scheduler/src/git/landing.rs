@@ -61,7 +61,11 @@ impl Repository {
     }
 
     fn push_command(&self, remote: &str, commit: &CommitId) -> Git {
-        let refspec = format!("{commit}:refs/heads/{}", self.target_branch);
+        self.push_to(remote, commit, &self.target_branch)
+    }
+
+    pub(super) fn push_to(&self, remote: &str, commit: &CommitId, branch: &str) -> Git {
+        let refspec = format!("{commit}:refs/heads/{branch}");
         let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, &refspec];
         self.git(push).timeout(Some(self.remote_timeout))
     }

@@ -5,6 +5,8 @@
 
 mod candidate;
 mod clone;
+mod forge;
+mod history;
 mod landing;
 mod repository;
 

@@ -24,8 +24,6 @@ string_type! {
     Slug, check_slug
 }
 
-const MAX_SLUG: usize = 48;
-
 impl ItemId {
     pub const MAX_NUMBER: u32 = 9999;
 
@@ -53,13 +51,15 @@ impl TaskId {
 }
 
 impl Slug {
+    pub const MAX_LEN: usize = 48;
+
     /// The first few words of `text`, or `fallback` if it has none that a slug can hold.
     pub fn from_words(text: &str, fallback: &str) -> Result<Self> {
         const MAX_WORDS: usize = 5;
         let text = deunicode::deunicode_with_tofu(text, " ");
         let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut slug = words.take(MAX_WORDS).collect::<Vec<_>>().join("-").to_ascii_lowercase();
-        slug.truncate(MAX_SLUG);
+        slug.truncate(Slug::MAX_LEN);
         slug.trim_end_matches('-').parse().or_else(|_| fallback.parse())
     }
 }
@@ -138,7 +138,7 @@ fn check_slug(text: &str) -> Result<()> {
 }
 
 fn is_slug(text: &str) -> bool {
-    (1..=MAX_SLUG).contains(&text.len())
+    (1..=Slug::MAX_LEN).contains(&text.len())
         && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
         && !text.starts_with('-')
         && !text.ends_with('-')

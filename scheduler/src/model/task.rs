@@ -74,6 +74,8 @@ pub enum ReworkCause {
     /// A note, or the output of a failed check.
     Feedback,
     Conflict,
+    /// A review's findings.
+    Review,
 }
 
 const REWORK_HEADING: &str = "## Rework ";
@@ -117,6 +119,17 @@ impl Task {
             retry_at: None,
             body: format!("{}\n", brief.trim_end()),
         }
+    }
+
+    /// A new task that waits to be confirmed.
+    #[must_use]
+    pub fn proposed(self) -> Self {
+        Self { phase: Phase::Proposed, ..self }
+    }
+
+    /// What every line and agent that runs for the task is told.
+    pub fn variables(&self) -> [(&'static str, String); 2] {
+        [("ARC_TASK", self.id.to_string()), ("ARC_ATTEMPT", self.current_attempt().to_string())]
     }
 
     pub fn phase(&self) -> Phase {
@@ -185,11 +198,12 @@ impl Task {
         self.apply(Trigger::Rework)?;
         let suffix = match cause {
             ReworkCause::Conflict => CONFLICT_SUFFIX,
-            ReworkCause::Feedback => {
-                self.retry_count = 0;
-                ""
-            }
+            ReworkCause::Review => REVIEW_SUFFIX,
+            ReworkCause::Feedback => "",
         };
+        if cause != ReworkCause::Conflict {
+            self.retry_count = 0;
+        }
         let edits_start =
             self.body.rfind(CHANGES_HEADING).filter(|&at| !self.body[at..].contains(REWORK_HEADING));
         let (before, edits) = self.body.split_at(edits_start.unwrap_or(self.body.len()));

@@ -173,7 +173,10 @@ fn lane(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>, cause: Opti
         _ if !task.is_intact() => Lane::NeedsYou,
         _ if task.phase().is_final() => Lane::Done,
         (State::Failed, _) => Lane::NeedsYou,
-        (_, Some(Cause::Held(_) | Cause::Budget | Cause::Confirmation | Cause::Reapproval)) => Lane::NeedsYou,
+        (
+            _,
+            Some(Cause::Held(_) | Cause::Budget | Cause::Confirmation | Cause::Reapproval | Cause::Reverify),
+        ) => Lane::NeedsYou,
         (State::Todo, _) => Lane::Todo,
         (State::Doing, _) => Lane::Doing,
         (_, Some(Cause::Rework)) if board.is_reworked_by_itself(plan, task) => Lane::Checking,

@@ -83,9 +83,13 @@ pub fn file_diff(project: &Project, task: &TaskId, path: &str) -> Result<FileDif
     Ok(diff)
 }
 
-/// The whole change as one patch, or `None` if there is none.
+/// The whole change as one patch with the review's findings in it, or `None` if there is no change.
 pub fn patch(project: &Project, task: &TaskId) -> Result<Option<String>> {
-    Ok(with_change(project, task, |change| change.patch())?.filter(|patch| !patch.is_empty()))
+    let patch = with_change(project, task, |change| change.patch())?.filter(|patch| !patch.is_empty());
+    Ok(match super::findings(project, task)? {
+        Some(findings) => patch.map(|patch| findings.annotate(&patch)),
+        None => patch,
+    })
 }
 
 /// Looks at the task's own change, if it has one yet.

@@ -8,7 +8,8 @@ use utoipa::ToSchema;
 use crate::gate::{Verdict, VerdictFile};
 use crate::layout::Layout;
 use crate::model::{AttemptId, Stage, Task};
-use crate::records::{AttemptResult, DiffStat, Execution, Record};
+use crate::records::{AttemptResult, DiffStat, Execution, Increment, Record};
+use crate::review;
 
 #[derive(Serialize, ToSchema)]
 pub struct Metrics {
@@ -72,7 +73,7 @@ impl Metrics {
         let attempts = attempts.iter().filter(|attempt| attempt.number <= task.attempt);
         let attempts: Vec<AttemptMetrics> =
             attempts.map(|attempt| AttemptMetrics::of(layout, attempt)).collect();
-        let runs = || attempts.iter().filter_map(|attempt| attempt.worker.as_ref());
+        let runs = || attempts.iter().flat_map(|attempt| attempt.worker.iter().chain(&attempt.reviews));
         let total = TotalMetrics {
             total_cost_usd: task.lifetime_cost_usd(),
             unreported_runs: runs().count(),
@@ -88,6 +89,7 @@ impl AttemptMetrics {
         let dir = layout.attempt(attempt);
         let verdict = |stage| VerdictFile::of(layout, attempt, stage).map(|file| file.verdict);
         let wall_secs = |verdict: Verdict| verdict.ended_at.since(verdict.started_at).as_secs();
+        let reviews = review::Run::all_in(&dir);
         let commands = verdict(Stage::Commands).into_iter().flat_map(|verdict| verdict.commands);
         Self {
             attempt: attempt.number,
@@ -97,12 +99,12 @@ impl AttemptMetrics {
                 .collect(),
             cost_usd: AttemptResult::read(&dir).and_then(|result| result.cost_usd),
             diff: DiffStat::read(&dir),
-            increment: None,
+            increment: Increment::read(&dir).map(|Increment(size)| size),
             integration_wall_secs: verdict(Stage::Integration).map(wall_secs),
             queue_wait_secs: None,
-            review_cost_usd: None,
+            review_cost_usd: review::Run::total_cost_usd(&reviews),
             review_wall_secs: verdict(Stage::Review).map(wall_secs),
-            reviews: Vec::new(),
+            reviews: reviews.into_iter().map(RunMetrics::of_review).collect(),
             worker: Execution::read(&dir).map(|Execution { start, ended_at, model, .. }| RunMetrics {
                 ended_at,
                 metrics: None,
@@ -113,6 +115,23 @@ impl AttemptMetrics {
                 started_at: start.started_at,
                 wall_secs: ended_at.map(|ended| ended.since(start.started_at).as_secs()),
             }),
+        }
+    }
+}
+
+impl RunMetrics {
+    fn of_review(
+        review::Run { run, session_id, provider, model, started_at, ended_at, .. }: review::Run,
+    ) -> Self {
+        Self {
+            ended_at,
+            metrics: None,
+            model,
+            provider: Some(provider),
+            run: Some(run),
+            session_id,
+            started_at,
+            wall_secs: ended_at.map(|ended| ended.since(started_at).as_secs()),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod board;
 mod cards;
 mod evidence;
+mod findings;
 mod listing;
 mod metrics;
 mod search;
@@ -18,6 +19,7 @@ pub use self::cards::{Cards, Lane, PlanCard, RepoSetup, TaskAction, TaskCard, ca
 pub use self::evidence::{
     Conversation, Report, StageVerdict, conversation, diff, file_diff, patch, report, verdicts,
 };
+pub use self::findings::{Findings, findings};
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};
 pub use self::search::search;
 pub use self::show::{ItemDetail, show_json};

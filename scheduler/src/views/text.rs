@@ -54,6 +54,7 @@ pub fn show_text(project: &Project, id: &ItemId) -> Result<String> {
     };
     let body = fields.shift_remove("body").as_ref().map(plain).unwrap_or_default();
     let mut lines: Vec<_> = FIRST.iter().filter_map(|key| fields.shift_remove_entry(*key)).collect();
+    let mut review = String::new();
     let heading = match project.store.item(id)? {
         AnyItem::Plan(_) => format!("plan {id}"),
         AnyItem::Task(task) => {
@@ -64,13 +65,17 @@ pub fn show_text(project: &Project, id: &ItemId) -> Result<String> {
                 plan.and_then(|plan| board.waits_for(plan, &task)).map(|wait| wait.to_string()).into(),
             ));
             lines.push(("workspace".into(), clone.map(|clone| clone.display().to_string()).into()));
+            if let Some(findings) = super::findings(project, &task.id)? {
+                fields.shift_remove("review");
+                review = findings.lines().map(|line| line + "\n").collect();
+            }
             format!("task {id}")
         }
     };
     lines.extend(fields.into_iter().filter(|(key, _)| !["id", "metrics"].contains(&key.as_str())));
     let lines: String =
         lines.iter().map(|(name, value)| format!("{name}: {}\n", one_line(&plain(value)))).collect();
-    Ok(format!("{heading}\n{lines}\n{}", body.trim_end()))
+    Ok(format!("{heading}\n{lines}{review}\n{}", body.trim_end()))
 }
 
 /// What each open task is waiting for.

@@ -7,6 +7,7 @@ use hub_core::time::Time;
 use super::board::{Board, PlanState, no_checks_warning};
 use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, PlanStatus, Task, TaskId};
+use crate::rework::Setback;
 use crate::store::Stored;
 
 /// `Display` words it for the command line, and [`Self::caption`] for the app.
@@ -32,6 +33,8 @@ pub enum Cause<'a> {
     Worker,
     Checks,
     Rework,
+    /// Its reviewer gave no report, so there is nothing to rework.
+    Reverify,
     Approval {
         is_unchecked: bool,
     },
@@ -69,7 +72,13 @@ impl Board<'_> {
             }
             Phase::Verifying | Phase::Integrating => Cause::Checks,
             Phase::ReadyToMerge => Cause::Landing,
-            Phase::ReworkPending => Cause::Rework,
+            Phase::ReworkPending if task.retry_at.is_some() && plan.plan.is_running() => {
+                Cause::Retry(task.retry_at)
+            }
+            Phase::ReworkPending => match Setback::of(&self.project.layout, task) {
+                Some(setback) if setback.is_reviewers_fault() => Cause::Reverify,
+                _ => Cause::Rework,
+            },
             Phase::AwaitingHuman => {
                 Cause::Approval { is_unchecked: no_checks_warning(&self.config, task).is_some() }
             }
@@ -95,6 +104,7 @@ impl Wait<'_> {
             Cause::Checks if self.task.phase() == Phase::Integrating => "approved, and being checked to land",
             Cause::Checks => "its checks are running",
             Cause::Rework => "waiting to go back to its agent",
+            Cause::Reverify => "its reviewer gave no report; check it again",
             Cause::Approval { is_unchecked: true } => "ready for your review, but no check has tested it",
             Cause::Approval { is_unchecked: false } => "ready for your review",
             Cause::Reapproval => "waiting for you to merge it, as its plan no longer does",
@@ -120,6 +130,9 @@ impl fmt::Display for Wait<'_> {
             Cause::Worker => f.write_str("waiting for its worker"),
             Cause::Checks => f.write_str("waiting for its checks"),
             Cause::Rework => write!(f, "waiting for `radian arc rework {id}`"),
+            Cause::Reverify => {
+                write!(f, "its reviewer gave no report; waiting for `radian arc reverify {id}`")
+            }
             Cause::Approval { is_unchecked } => {
                 let warning = if *is_unchecked { " (it has no checks)" } else { "" };
                 write!(f, "waiting for `radian arc merge {id}`{warning}")

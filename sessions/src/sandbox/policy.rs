@@ -115,7 +115,7 @@ impl Policy {
         self.is_read_only
     }
 
-    pub(crate) fn workspace(&self) -> &Path {
+    pub fn workspace(&self) -> &Path {
         &self.workspace
     }
 

@@ -1,17 +1,12 @@
 //! What lands was tested: the checks, and what they run on.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{ADD_FILE, Latch, Repo, assert_has, world};
 
 /// Makes the checks log the commit that they pass on, under `name`.
 fn logs_commit(repo: &Repo<'_>, name: &str) -> String {
     format!("echo {name} $(git rev-parse HEAD) >> {}", repo.world.path("shared/checked").display())
-}
-
-fn verdict(repo: &Repo<'_>, task: &str, stage: &str) -> Value {
-    let path = repo.store(&format!("runs/{task}/attempts/{task}-1/verdicts/{stage}.json"));
-    serde_json::from_str(&repo.world.read(path)).unwrap()
 }
 
 #[test]
@@ -26,7 +21,7 @@ fn the_first_failing_line_ends_the_gate_and_is_recorded() {
         &format!("review.rework_pending (commands: command_failed (verdict {path}))"),
     );
 
-    let verdict = verdict(&repo, &task, "commands");
+    let verdict = repo.verdict(&task, 1, "commands");
     let keys: Vec<&str> = verdict.as_object().unwrap().keys().map(String::as_str).collect();
     let expected =
         "schema_version stage sha main_sha result reason commands started_at ended_at candidate_sha profile";
@@ -84,17 +79,12 @@ fn a_task_with_no_checks_says_so_wherever_it_can_be_merged() {
 }
 
 #[test]
-fn an_optional_stage_may_fail_and_one_that_is_not_built_holds_the_task() {
+fn an_optional_stage_may_fail() {
     let world = world();
     let repo = Repo::new(&world);
     repo.check_with(&["false"]);
     repo.configure("gate.profiles.default.stages = [{ stage = 'commands', required = false }]");
     repo.verified("optional", ADD_FILE);
-
-    repo.configure("gate.profiles.default.stages = [{ stage = 'commands' }, { stage = 'ci' }]");
-    let task = repo.task("ci", ADD_FILE);
-    assert_has(repo.arc(&["start", &task]).fails(3), "stage ci is not built yet");
-    assert_eq!(repo.phase(&task), "review.verifying");
 }
 
 #[test]
@@ -109,7 +99,7 @@ fn a_moved_target_is_checked_on_the_very_commit_that_lands() {
     assert_eq!(world.read("shared/checked"), format!("check {fast_forward}\ncheck {head}\ncheck {merge}\n"));
     let expected = format!("{merge} {fast_forward} {head} Merge work/{second} ({})", &head[..7]);
     assert_eq!(repo.git(&["log", "-1", "--format=%H %P %s"]), expected);
-    assert_eq!(verdict(&repo, &second, "integration")["base_sha"], fast_forward);
+    assert_eq!(repo.verdict(&second, 1, "integration")["base_sha"], fast_forward);
 }
 
 #[test]

@@ -102,6 +102,21 @@ impl<'w> Repo<'w> {
         self.show(id)[field].as_str().unwrap_or_default().to_owned()
     }
 
+    #[track_caller]
+    pub fn verdict(&self, task: &str, attempt: u32, stage: &str) -> serde_json::Value {
+        serde_json::from_str(&self.world.read(self.verdict_path(task, attempt, stage))).unwrap()
+    }
+
+    /// Nothing announces a verdict while its gate goes on.
+    pub fn wait_for_verdict(&self, task: &str, stage: &str) {
+        let path = self.verdict_path(task, 1, stage);
+        patiently("the stage did not end", move || {
+            while !path.exists() {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+        });
+    }
+
     pub fn pass(&self) -> String {
         self.world.normalize(&self.arc(&["run"]).ok())
     }
@@ -142,6 +157,10 @@ impl<'w> Repo<'w> {
         let mut shell = self.world.command("sh");
         let script = format!("radian() {{ \"$0\" \"$@\"; }}; {line}");
         Output::of(shell.current_dir(&self.dir).args(["-c", &script]).arg(crate::support::radian_binary()))
+    }
+
+    fn verdict_path(&self, task: &str, attempt: u32, stage: &str) -> PathBuf {
+        self.store(&format!("runs/{task}/attempts/{task}-{attempt}/verdicts/{stage}.json"))
     }
 
     fn slot(&self, task: &str) -> Slot {

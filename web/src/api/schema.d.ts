@@ -157,6 +157,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/repos/{repo}/items/{id}/findings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The report of the task's newest review */
+        get: operations["findings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos/{repo}/items/{id}/recheck": {
         parameters: {
             query?: never;
@@ -1097,6 +1114,23 @@ export interface components {
         };
         /** @enum {string} */
         EntryKind: "user" | "assistant" | "reasoning" | "tool_call" | "tool_result" | "notice" | "compaction" | "outcome" | "bash";
+        Finding: {
+            /** @description Whether it keeps the task from being merged. */
+            blocks: boolean;
+            /** @description From the repository's root. It need not be a file that the task changes. */
+            file?: string | null;
+            /**
+             * Format: int32
+             * @description From 1, in the new file.
+             */
+            line?: number | null;
+            /** @description Whether it is about code that the task did not touch. */
+            pre_existing: boolean;
+            severity: components["schemas"]["FixLevel"];
+            summary: string;
+            /** @description The input or state that brings the fault out. */
+            trigger?: string | null;
+        };
         /** @enum {string} */
         FixLevel: "critical" | "major" | "minor";
         /**
@@ -1306,6 +1340,8 @@ export interface components {
             /** @description Being worked on, checked or landed. */
             under_way: number;
         };
+        /** @enum {string} */
+        ReviewRound: "first" | "rework";
         RunMetrics: {
             /** Format: date-time */
             ended_at?: string | null;
@@ -2266,6 +2302,69 @@ export interface operations {
                     "application/json": {
                         ok: boolean;
                         text: string;
+                    };
+                };
+            };
+        };
+    };
+    findings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The gravest first. */
+                        findings: components["schemas"]["Finding"][];
+                        fix_level?: components["schemas"]["FixLevel"] | null;
+                        /** @description Whether the task's diff has moved on from `sha`, so that the lines may no longer fit. */
+                        outdated: boolean;
+                        result: components["schemas"]["VerdictResult"];
+                        round?: components["schemas"]["ReviewRound"] | null;
+                        /** @description The commit that was reviewed. */
+                        sha: string;
+                        summary: string;
+                        /** @description What the reviewer checked and found sound. */
+                        verified: string[];
+                    };
+                };
+            };
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
                     };
                 };
             };

@@ -47,7 +47,7 @@ impl Backend {
     pub fn probe(settings: &Settings) -> Result<Self> {
         let binary = settings.binary().clone();
         if !config::is_on(settings)? {
-            return Ok(Self { binary, enforcer: None });
+            return Ok(Self::unconfined(settings));
         }
         let config: SandboxConfig = settings.section()?;
         let candidates = match config.backend {
@@ -71,6 +71,11 @@ impl Backend {
             "no sandbox works here: {failures}to run agents unconfined instead, set permissions.profile = \"full\" in {}",
             settings.file().path().display()
         )
+    }
+
+    /// For the user's own commands. It confines nothing, but what it starts still ends with this process.
+    pub fn unconfined(settings: &Settings) -> Self {
+        Self { binary: settings.binary().clone(), enforcer: None }
     }
 
     /// Creates the policy's folders. Refuses a policy that this back end cannot enforce.

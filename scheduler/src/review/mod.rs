@@ -1,0 +1,38 @@
+//! The `review` stage: a read-only agent judges a task's change, and its findings go where they are needed.
+
+mod cost;
+mod followups;
+mod prompt;
+mod record;
+mod report;
+mod round;
+mod slot;
+mod stage;
+
+use hub_core::Result;
+
+pub use self::cost::charge;
+pub use self::followups::leaves_followups;
+pub use self::record::{ReviewSettings, Reviewed, RoundKind, Run};
+pub use self::report::{Finding, Report};
+pub use self::stage::Review;
+use crate::gate::{Verdict, VerdictFile};
+use crate::layout::Layout;
+use crate::model::{Stage, TaskId};
+
+/// A task's review verdicts that hold a report, oldest first.
+pub fn reports(layout: &Layout, task: &TaskId) -> Result<Vec<Verdict>> {
+    let attempts = layout.attempts(task)?;
+    let files = attempts.iter().filter_map(|attempt| VerdictFile::of(layout, attempt, Stage::Review));
+    Ok(files.map(|file| file.verdict).filter(|verdict| verdict.review.report.is_some()).collect())
+}
+
+/// What to tell the agent whose work got this verdict, if it has findings that fail.
+pub fn brief(verdict: &Verdict) -> Option<String> {
+    let failing = list(verdict.review.failing());
+    (!failing.is_empty()).then(|| format!("A review of your work found what must be fixed:\n\n{failing}"))
+}
+
+fn list<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    findings.into_iter().map(|finding| format!("- {finding}\n")).collect()
+}
