@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
+use crate::http::Origin;
 use crate::process::OwnBinary;
 use crate::toml_file::{Bounded, TomlFile};
 use crate::{Context, Home, Result, bail};
@@ -123,6 +124,9 @@ pub struct HubConfig {
     #[serde(deserialize_with = "ip_address")]
     pub bind: IpAddr,
     pub port: Bounded<1, 65535>,
+    /// Where browsers reach the hub, if not at its own address.
+    pub url: Option<Origin>,
+    pub tls: Option<TlsFiles>,
     pub concurrency: Bounded<1>,
     pub interval_secs: Bounded<5, 3600>,
     pub session_idle_secs: Bounded<60, 86400>,
@@ -133,6 +137,13 @@ pub struct HubConfig {
 #[serde(default)]
 pub struct HubHooks {
     pub after_pending: Vec<String>,
+}
+
+/// Both in PEM form.
+#[derive(Debug, Clone, Deserialize)]
+pub struct TlsFiles {
+    pub cert: UserPath,
+    pub key: UserPath,
 }
 
 impl Section for HubConfig {
@@ -156,6 +167,8 @@ impl Default for HubConfig {
         Self {
             bind: Ipv4Addr::LOCALHOST.into(),
             port: Bounded::of::<7341>(),
+            url: None,
+            tls: None,
             concurrency: Bounded::of::<4>(),
             interval_secs: Bounded::of::<30>(),
             session_idle_secs: Bounded::of::<3600>(),
@@ -169,4 +182,19 @@ fn ip_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<IpAddr, D::E
     value.as_str().and_then(|text| text.parse().ok()).ok_or_else(|| {
         serde::de::Error::custom("expected an IP address such as \"127.0.0.1\", with no host name or port")
     })
+}
+
+/// An absolute path, written as one or starting with `~/`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "PathBuf")]
+pub struct UserPath(pub PathBuf);
+
+impl TryFrom<PathBuf> for UserPath {
+    type Error = &'static str;
+
+    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
+        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+        let path = in_home.unwrap_or(path);
+        path.is_absolute().then_some(Self(path)).ok_or("expected a path that starts with / or ~/")
+    }
 }

@@ -2,10 +2,10 @@
 
 use async_trait::async_trait;
 use hub_core::http::{self, Response, StatusCode};
-use hub_core::hub::LoopStatus;
+use hub_core::hub::{LoopStatus, Reach};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{Hub, Plugin, Result, Route, blocking};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
@@ -40,6 +40,12 @@ impl Route for Status {
     }
 }
 
+#[derive(Deserialize, ToSchema)]
+struct RestartRequest {
+    /// In place of the `--lan` and `--url` that the hub has now.
+    reach: Option<Reach>,
+}
+
 struct Restart;
 
 inventory::submit! { Plugin::Route(&Restart) }
@@ -49,12 +55,14 @@ impl Route for Restart {
     fn endpoint(&self) -> Endpoint {
         Endpoint::post("restart-hub", "/api/hub/restart")
             .summary("Restarts the hub in place, and answers with the instance that is ending")
+            .takes::<RestartRequest>()
             .returns::<HubStatus>()
             .also(&[StatusCode::CONFLICT])
     }
 
     async fn handle(&self, call: Call) -> Result<Response> {
-        blocking(move || call.hub.restart().and_then(|()| status(&call.hub))).await
+        let reach = call.json::<RestartRequest>()?.reach;
+        blocking(move || call.hub.restart(reach).and_then(|()| status(&call.hub))).await
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use hub_core::config::HubConfig;
+use hub_core::hub::{Listening, Reach};
 use hub_core::registry::{Registry, Repo, RepoName};
 use hub_core::terminal::{emit, say, warn};
 use hub_core::{Context, Result, Settings, hub};
@@ -11,7 +11,8 @@ use scheduler::model::Slug;
 use scheduler::{Project, init};
 use sessions::agents::{self, Readiness};
 
-use super::hub::pair::say_sign_in_link;
+use super::hub::reach::{ReachArgs, say_sign_in_link};
+use super::hub::restart;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -21,6 +22,8 @@ pub struct Command {
     /// Install the adapter of an agent that is found without asking
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    reach: ReachArgs,
 }
 
 impl Command {
@@ -36,15 +39,16 @@ impl Command {
 
         if let Some(running) = hub::running(settings.home())? {
             // Refused, and rightly, unless the repository's loop has stopped.
-            let _ = super::hub::restart::run(settings.home(), Some(repo.name.clone()));
+            let _ = restart::run(settings.home(), Some(repo.name.clone()));
             say(format_args!(
                 "the hub is already running ({}), and schedules `{}` too",
                 running.holder, repo.name
             ));
-            say_next_steps(&settings, &repo);
+            widen(&settings, &running.listening, self.reach.into())?;
+            say_next_steps(&settings, &repo, &hub::listening(&settings)?);
             return Ok(());
         }
-        hub::run(settings.clone(), |_| say_next_steps(&settings, &repo))
+        hub::run(settings.clone(), self.reach.into(), |listening| say_next_steps(&settings, &repo, listening))
     }
 
     /// Only when no agent can run yet, and one lacks nothing but what radian can install.
@@ -95,7 +99,20 @@ fn register(settings: &Settings, project: &Project) -> Result<Repo> {
     Ok(repo)
 }
 
-fn say_next_steps(settings: &Settings, repo: &Repo) {
+/// Gives a running hub the address that was asked for. One that is open to the LAN stays so.
+fn widen(settings: &Settings, running: &Listening, asked: Reach) -> Result<()> {
+    if asked == Reach::default() {
+        return Ok(());
+    }
+    let reach = Reach { lan: asked.lan || running.asked.lan, url: asked.url };
+    if reach != running.asked {
+        restart::restart_hub(settings.home(), Some(&reach))?;
+        say("it has restarted for the new address; tasks and sessions run on");
+    }
+    Ok(())
+}
+
+fn say_next_steps(settings: &Settings, repo: &Repo, listening: &Listening) {
     let path = repo.path.display().to_string();
     say(format_args!(
         "\nNext, in another terminal:\n  \
@@ -107,8 +124,7 @@ fn say_next_steps(settings: &Settings, repo: &Repo) {
          Or open the app:",
         shlex::try_quote(&path).unwrap_or_default()
     ));
-    let origin = settings.section::<HubConfig>().and_then(|config| config.origin());
-    if let Err(error) = origin.and_then(|origin| say_sign_in_link(settings.home(), origin, true)) {
+    if let Err(error) = say_sign_in_link(settings.home(), listening, true) {
         warn(format_args!("radian up: warning: there is no sign-in link: {error}"));
     }
 }

@@ -28,6 +28,10 @@ impl Origin {
         self.0.scheme() == "https"
     }
 
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
     pub fn port(&self) -> u16 {
         self.0.port_or_known_default().unwrap_or_default()
     }

@@ -6,15 +6,17 @@ mod reach;
 mod repos;
 mod restart;
 mod serve;
+mod tls;
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub use loops::{LoopStatus, LoopsChanged};
-pub use reach::lan_addresses;
+pub use reach::{Listening, Reach, lan_interfaces};
 pub use repos::RegistryChanged;
-pub use serve::{Running, check, run, running};
+pub use serve::{Running, check, listening, run, running};
+pub use tls::tls_provider;
 
 use crate::bus::Bus;
 use crate::config::HubConfig;
@@ -30,6 +32,7 @@ pub struct Hub(Arc<Shared>);
 struct Shared {
     settings: Settings,
     config: HubConfig,
+    listening: Listening,
     plugins: Arc<Plugins>,
     instance: String,
     gate: Gate,
@@ -45,11 +48,12 @@ pub trait Service: Send + Sync + 'static {
 }
 
 impl Hub {
-    fn new(settings: Settings, config: HubConfig, plugins: Arc<Plugins>) -> Self {
+    fn new(settings: Settings, config: HubConfig, listening: Listening, plugins: Arc<Plugins>) -> Self {
         Self(Arc::new(Shared {
             gate: Gate::new(settings.home()),
             settings,
             config,
+            listening,
             plugins,
             instance: digest::random_hex::<8>(),
             bus: Bus::default(),
@@ -64,6 +68,10 @@ impl Hub {
 
     pub fn config(&self) -> &HubConfig {
         &self.0.config
+    }
+
+    pub fn listening(&self) -> &Listening {
+        &self.0.listening
     }
 
     pub fn plugins(&self) -> &Plugins {

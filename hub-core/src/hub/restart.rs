@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{Hub, Service};
+use super::{Hub, Reach, Service};
 use crate::files::{self, Stamp};
 use crate::lock::Lock;
 use crate::plugin::Pass;
@@ -36,6 +36,7 @@ pub(super) struct Request {
     /// The repository whose pass saw the new binary.
     seen_by: Option<Repo>,
     binary: Option<Stamp>,
+    reach: Reach,
 }
 
 impl Service for Restart {
@@ -46,10 +47,15 @@ impl Service for Restart {
 
 impl Hub {
     /// Restarts the hub shortly, unless the binary and settings now on disk could not start. Blocks.
-    pub fn restart(&self) -> Result<()> {
-        rehearse(self).map_err(|error| err!(Refused, "{error}"))?;
+    pub fn restart(&self, new_reach: Option<Reach>) -> Result<()> {
+        let reach = new_reach.unwrap_or_else(|| self.listening().asked.clone());
+        rehearse(self, &reach).map_err(|error| err!(Refused, "{error}"))?;
         let binary = self.settings().binary().replacement();
-        locked(&self.service::<Restart>().0).requested.get_or_insert(Request { seen_by: None, binary });
+        locked(&self.service::<Restart>().0).requested.get_or_insert(Request {
+            seen_by: None,
+            binary,
+            reach,
+        });
         self.stop().request();
         Ok(())
     }
@@ -75,7 +81,8 @@ impl Restart {
             return Some(wait);
         }
         pass.log("radian arc: the radian binary changed on disk; restarting the loop with it");
-        state.requested = Some(Request { seen_by: repo.cloned(), binary: Some(binary) });
+        let reach = hub.listening().asked.clone();
+        state.requested = Some(Request { seen_by: repo.cloned(), binary: Some(binary), reach });
         hub.stop().request();
         None
     }
@@ -92,22 +99,22 @@ impl Restart {
 }
 
 /// Replaces this process with the binary on disk, unless that cannot be done or a signal says to stop.
-pub(super) fn exec(hub: &Hub, hub_lock: Lock, signalled: &Stop) -> Result<()> {
-    let rehearsed = rehearse(hub);
+pub(super) fn exec(hub: &Hub, request: &Request, hub_lock: Lock, signalled: &Stop) -> Result<()> {
+    let rehearsed = rehearse(hub, &request.reach);
     // The successor would never hear of a signal that this process has already handled.
     if signalled.is_requested() {
         return Ok(());
     }
     rehearsed?;
     drop(hub_lock);
-    Err(successor(hub).exec()).at(hub.settings().binary().path())
+    Err(successor(hub, &request.reach).exec()).at(hub.settings().binary().path())
 }
 
 /// After `exec` there is no way back, so first have the successor show that it would start.
-fn rehearse(hub: &Hub) -> Result<()> {
+fn rehearse(hub: &Hub, reach: &Reach) -> Result<()> {
     let path = hub.settings().binary().path();
     let mut stderr = files::scratch("")?;
-    let mut check = successor(hub);
+    let mut check = successor(hub, reach);
     check.arg("--check").stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone().at(path)?);
     let ending =
         process::run(&mut check, &Limits { timeout: Some(CHECK_TIMEOUT), ..Limits::default() }).at(path)?;
@@ -118,8 +125,8 @@ fn rehearse(hub: &Hub) -> Result<()> {
     Ok(())
 }
 
-fn successor(hub: &Hub) -> Command {
+fn successor(hub: &Hub, reach: &Reach) -> Command {
     let mut command = Command::new(hub.settings().binary().path());
-    command.arg("hub").envs(hub.settings().as_env());
+    command.arg("hub").args(reach.flags()).envs(hub.settings().as_env());
     command
 }

@@ -1,7 +1,7 @@
 //! The life of the hub process: take the lock, listen, run the plugins, then stop or restart.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{SocketAddr, TcpListener};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,10 +9,12 @@ use std::time::{Duration, Instant};
 use axum::serve::ListenerExt;
 use futures_util::FutureExt;
 use rustix::process::WaitOptions;
+use tokio_rustls::TlsAcceptor;
 
-use super::Hub;
 use super::loops::Loops;
 use super::restart::{self, Restart};
+use super::tls::{Certificate, TlsListener};
+use super::{Hub, Listening, Reach};
 use crate::config::HubConfig;
 use crate::files::{self, Durability};
 use crate::lock::{self, Holder, Lock};
@@ -29,7 +31,7 @@ const HTTP_GRACE: Duration = Duration::from_secs(3);
 const MAX_ASYNC_THREADS: usize = 4;
 
 /// Checks all that [`run`] would refuse to start with, and warns of configuration keys that nothing reads.
-pub fn check(settings: &Settings) -> Result<()> {
+pub fn check(settings: &Settings, reach: &Reach) -> Result<()> {
     Plugins::registered()?;
     Registry::of(settings.home()).read()?;
     TokenFile::of(settings.home()).read()?;
@@ -37,38 +39,46 @@ pub fn check(settings: &Settings) -> Result<()> {
         let file = settings.file().path().display();
         terminal::warn(format_args!("hub: warning: {file}: unknown key `{key}` is skipped"));
     }
+    let config = settings.section::<HubConfig>()?;
+    config.tls.as_ref().map(Certificate::load).transpose()?;
     // A restart must not trade a working address for one that cannot be had. The port in use now will be free.
     if let Some(running) = running(settings.home())? {
-        let wanted = settings.section::<HubConfig>()?.address();
-        bind(if wanted.port() == running.address.port() { (wanted.ip(), 0).into() } else { wanted })?;
+        let wanted = Listening::of(&config, reach.clone()).socket;
+        bind(if wanted.port() == running.listening.socket.port() {
+            (wanted.ip(), 0).into()
+        } else {
+            wanted
+        })?;
     }
     Ok(())
 }
 
 /// Runs a hub until SIGINT or SIGTERM. `on_listening` is called once it has its port.
-pub fn run(settings: Settings, on_listening: impl FnOnce(SocketAddr)) -> Result<()> {
+pub fn run(settings: Settings, reach: Reach, on_listening: impl FnOnce(&Listening)) -> Result<()> {
     let signalled = Stop::on_signals()?;
     // Children of the hub that this process was before a restart may have ended meanwhile.
     while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
 
     let home = settings.home();
     let mut hub_lock = take_lock(home)?;
-    check(&settings)?;
+    check(&settings, &reach)?;
     let (config, plugins) = (settings.section::<HubConfig>()?, Arc::new(Plugins::registered()?));
     TokenFile::of(home).read_or_create()?;
-    let listener = listen(home, config.address())?;
-    on_listening(config.address());
+    let listening = Listening::of(&config, reach);
+    let port = listen(home, &config, &listening)?;
+    on_listening(&listening);
 
-    let mut hub = Hub::new(settings.clone(), config.clone(), Arc::clone(&plugins));
+    let new_hub = || Hub::new(settings.clone(), config.clone(), listening.clone(), Arc::clone(&plugins));
+    let mut hub = new_hub();
     loop {
-        serve(&hub, &listener, &signalled)?;
+        serve(&hub, &port, &signalled)?;
         let Some(request) = hub.service::<Restart>().requested().filter(|_| !signalled.is_requested()) else {
             return Ok(());
         };
-        let Err(error) = restart::exec(&hub, hub_lock, &signalled) else { return Ok(()) };
+        let Err(error) = restart::exec(&hub, &request, hub_lock, &signalled) else { return Ok(()) };
         hub_lock = take_lock(home)?;
-        announce(home, config.address())?;
-        hub = Hub::new(settings.clone(), config.clone(), Arc::clone(&plugins));
+        announce(home, &listening)?;
+        hub = new_hub();
         hub.service::<Restart>().failed(request, error);
     }
 }
@@ -76,20 +86,18 @@ pub fn run(settings: Settings, on_listening: impl FnOnce(SocketAddr)) -> Result<
 /// The hub that is running for a home.
 pub struct Running {
     pub holder: Holder,
-    /// Where this machine reaches it.
-    pub address: SocketAddr,
+    pub listening: Listening,
 }
 
 pub fn running(home: &Home) -> Result<Option<Running>> {
     let Some(holder) = lock::holder(&home.hub_dir().join(LOCK_FILE)) else { return Ok(None) };
-    Ok(files::read_json::<SocketAddr>(&home.hub_dir().join(ADDRESS_FILE))?.map(|mut address| {
-        match address.ip() {
-            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-            _ => {}
-        }
-        Running { holder, address }
-    }))
+    Ok(files::read_json(&home.hub_dir().join(ADDRESS_FILE))?.map(|listening| Running { holder, listening }))
+}
+
+/// Where the running hub listens, or else where one that was started now would.
+pub fn listening(settings: &Settings) -> Result<Listening> {
+    let configured = Listening::of(&settings.section()?, Reach::default());
+    Ok(running(settings.home())?.map_or(configured, |running| running.listening))
 }
 
 fn take_lock(home: &Home) -> Result<Lock> {
@@ -104,19 +112,35 @@ fn take_lock(home: &Home) -> Result<Lock> {
     lock.signed()
 }
 
-fn listen(home: &Home, address: SocketAddr) -> Result<TcpListener> {
+struct Port {
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+}
+
+fn listen(home: &Home, config: &HubConfig, listening: &Listening) -> Result<Port> {
+    let address = listening.socket;
     let listener = bind(address)?;
     listener.set_nonblocking(true).context("cannot listen")?;
-    announce(home, address)?;
+    announce(home, listening)?;
     terminal::say(format_args!("hub: listening on {address}"));
-    if !address.ip().to_canonical().is_loopback() {
+    let certificate = config.tls.as_ref().map(Certificate::load).transpose()?;
+    if let Some(certificate) = &certificate {
+        let origin = listening.origin()?;
+        if !certificate.is_for(&origin) {
+            terminal::warn(format_args!(
+                "hub: warning: the certificate is not for {}, so browsers will object; set `hub.url` to an \
+                 address that it is for",
+                origin.host()
+            ));
+        }
+    } else if !address.ip().to_canonical().is_loopback() {
         terminal::warn(format_args!(
             "hub: warning: {} is not loopback, so the bearer token and every request travel unencrypted on that \
-             network; `tailscale serve` or an ssh forward is the encrypted way",
+             network; `tailscale serve`, an ssh forward or `hub.tls` is the encrypted way",
             address.ip()
         ));
     }
-    Ok(listener)
+    Ok(Port { listener, tls: certificate.map(Certificate::acceptor).transpose()? })
 }
 
 fn bind(address: SocketAddr) -> Result<TcpListener> {
@@ -128,12 +152,12 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
     })
 }
 
-fn announce(home: &Home, address: SocketAddr) -> Result<()> {
-    files::write_json(&home.hub_dir().join(ADDRESS_FILE), &address, Durability::Unsynced)
+fn announce(home: &Home, listening: &Listening) -> Result<()> {
+    files::write_json(&home.hub_dir().join(ADDRESS_FILE), listening, Durability::Unsynced)
 }
 
 /// Runs every plugin until a signal or a restart, and returns once all have stopped.
-fn serve(hub: &Hub, listener: &TcpListener, signalled: &Stop) -> Result<()> {
+fn serve(hub: &Hub, port: &Port, signalled: &Stop) -> Result<()> {
     let stop = hub.stop().clone();
     let _on_signal = signalled.listen(move || stop.request());
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_ASYNC_THREADS));
@@ -152,7 +176,8 @@ fn serve(hub: &Hub, listener: &TcpListener, signalled: &Stop) -> Result<()> {
     for watcher in hub.plugins().watchers() {
         runtime.spawn(keep_watching(watcher, hub.clone()));
     }
-    let server = runtime.spawn(answer_requests(hub.clone(), listener.try_clone().context("cannot listen")?));
+    let listener = port.listener.try_clone().context("cannot listen")?;
+    let server = runtime.spawn(answer_requests(hub.clone(), listener, port.tls.clone()));
 
     runtime.block_on(hub.stop().requested());
     let restarting = hub.service::<Restart>().requested().is_some() && !signalled.is_requested();
@@ -162,14 +187,18 @@ fn serve(hub: &Hub, listener: &TcpListener, signalled: &Stop) -> Result<()> {
     served.map_or(Ok(()), |served| served.context("the HTTP server failed")?)
 }
 
-async fn answer_requests(hub: Hub, listener: TcpListener) -> Result<()> {
+async fn answer_requests(hub: Hub, listener: TcpListener, tls: Option<TlsAcceptor>) -> Result<()> {
     let stop = hub.stop().clone();
     let served = AssertUnwindSafe(async {
         let listener =
             tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
-        axum::serve(listener, http::router(&hub))
-            .with_graceful_shutdown(async move { stop.requested().await })
-            .await
+        let (router, stopped) = (http::router(&hub), async move { stop.requested().await });
+        match tls {
+            Some(tls) => {
+                axum::serve(TlsListener::new(listener, tls), router).with_graceful_shutdown(stopped).await
+            }
+            None => axum::serve(listener, router).with_graceful_shutdown(stopped).await,
+        }
     });
     let served = served.catch_unwind().await;
     // A hub that cannot answer must not live on unseen.

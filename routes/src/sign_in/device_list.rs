@@ -93,7 +93,7 @@ impl Route for Mint {
         let callers =
             calling_device(&call).map(|device| device.origin).filter(|origin| !origin.is_loopback());
         let link = blocking(move || {
-            let origin = asked.or(callers).map_or_else(|| call.hub.config().origin(), Ok)?;
+            let origin = asked.or(callers).map_or_else(|| call.hub.listening().origin(), Ok)?;
             devices_of(&call).mint_link(origin)
         })
         .await?;

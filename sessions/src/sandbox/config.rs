@@ -1,8 +1,6 @@
 //! The user's settings for the sandbox. No repository can change them.
 
-use std::path::PathBuf;
-
-use hub_core::config::{Section, SectionEntry};
+use hub_core::config::{Section, SectionEntry, UserPath};
 use hub_core::{Result, Settings};
 use serde::Deserialize;
 
@@ -58,19 +56,4 @@ pub(super) enum BackendName {
     Bubblewrap,
     Landlock,
     Seatbelt,
-}
-
-/// An absolute path, written as one or starting with `~/`.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "PathBuf")]
-pub(super) struct UserPath(pub PathBuf);
-
-impl TryFrom<PathBuf> for UserPath {
-    type Error = &'static str;
-
-    fn try_from(path: PathBuf) -> Result<Self, Self::Error> {
-        let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        let path = in_home.unwrap_or(path);
-        path.is_absolute().then_some(Self(path)).ok_or("expected a path that starts with / or ~/")
-    }
 }

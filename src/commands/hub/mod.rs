@@ -1,22 +1,26 @@
 //! `radian hub`
 
 mod devices;
-pub mod pair;
+mod pair;
+pub mod reach;
 pub mod restart;
 
 use std::path::PathBuf;
 
+use hub_core::hub::Reach;
 use hub_core::plugin::Plugins;
 use hub_core::registry::{Registry, RepoName};
 use hub_core::terminal::{emit, say};
 use hub_core::token::TokenFile;
-use hub_core::{Context, Result, Settings, http, hub};
+use hub_core::{Context, Result, Settings, bail, http, hub};
 
 #[derive(clap::Args)]
 pub struct Command {
     /// Check the configuration and the registry, and exit without starting
     #[arg(long)]
     check: bool,
+    #[command(flatten)]
+    reach: reach::ReachArgs,
     #[command(subcommand)]
     subcommand: Option<Subcommand>,
 }
@@ -61,12 +65,16 @@ enum Token {
 impl Command {
     pub fn run(self, settings: Settings) -> Result<()> {
         let registry = Registry::of(settings.home());
+        let reach = Reach::from(self.reach);
+        if self.subcommand.is_some() && reach != Reach::default() {
+            bail!(Usage, "`--lan` and `--url` go with `radian hub` alone, or with `radian up`");
+        }
         match self.subcommand {
             None if self.check => {
-                hub::check(&settings)?;
+                hub::check(&settings, &reach)?;
                 say("ok");
             }
-            None => hub::run(settings, drop)?,
+            None => hub::run(settings, reach, |_| ())?,
             Some(Subcommand::Add { path, name }) => {
                 let repo = registry.add(&path, name)?;
                 say(format_args!("added {} {}", repo.name, repo.path.display()));

@@ -4,17 +4,15 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use devices::{Devices, Link};
-use hub_core::config::HubConfig;
-use hub_core::http::Origin;
-use hub_core::hub::lan_addresses;
 use hub_core::terminal::{emit, say, warn};
 use hub_core::token::TokenFile;
-use hub_core::{Context, ErrorKind, Home, Result, Settings};
+use hub_core::{Context, Error, ErrorKind, Result, Settings, hub};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 use url::{Host, SyntaxViolation, Url};
+
+use super::reach::say_sign_in_link;
 
 const ALL_BUT_UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -33,16 +31,19 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, settings: &Settings) -> Result<()> {
-        let config = settings.section::<HubConfig>()?;
+        let mut hub = hub::listening(settings)?;
         if self.web {
-            let origin = self.url.map_or_else(|| config.origin(), |url| url.parse());
-            let origin = origin.map_err(|error| error.with_kind(ErrorKind::Usage))?;
-            return say_sign_in_link(settings.home(), origin, !self.no_qr);
+            let given =
+                self.url.map(|url| url.parse().map_err(|error: Error| error.with_kind(ErrorKind::Usage)));
+            hub.url = given.transpose()?.or(hub.url);
+            return say_sign_in_link(settings.home(), &hub, !self.no_qr);
         }
-        let bind = config.address();
-        let (token, lan) = (TokenFile::of(settings.home()).read_or_create()?, lan_addresses());
-        let url_of = |ip: IpAddr| format!("http://{}", SocketAddr::new(ip, bind.port()));
-        let url = self.url.unwrap_or_else(|| url_of(address_to_offer(bind.ip(), &lan)));
+        let token = TokenFile::of(settings.home()).read_or_create()?;
+        let lan = Vec::from_iter(hub::lan_interfaces().into_iter().map(|(_, ip)| ip));
+        let scheme = if hub.tls { "https" } else { "http" };
+        let url_of = |ip: IpAddr| format!("{scheme}://{}", SocketAddr::new(ip, hub.socket.port()));
+        let url = self.url.or(hub.url.map(String::from));
+        let url = url.unwrap_or_else(|| url_of(address_to_offer(hub.socket.ip(), &lan)));
         say(&url);
         say(&token);
         if !is_loopback(&url) {
@@ -55,24 +56,6 @@ impl Command {
         }
         Ok(())
     }
-}
-
-/// The link comes first, on a line of its own.
-pub fn say_sign_in_link(home: &Home, origin: Origin, with_qr: bool) -> Result<()> {
-    let link = Devices::of(home).mint_link(origin)?;
-    say(&link.url);
-    let minutes = Link::LIFETIME.as_secs() / 60;
-    say(format_args!(
-        "This link signs one browser in, within {minutes} minutes. `radian hub pair --web` makes another."
-    ));
-    if link.origin.is_loopback() {
-        say(
-            "A phone cannot reach this address. For that, run `radian up --lan`, or `radian up --url` with a proxy's address.",
-        );
-    } else if with_qr && io::stdout().is_terminal() {
-        emit(qr_code(&link.url)?.as_bytes());
-    }
-    Ok(())
 }
 
 fn address_to_offer(bind: IpAddr, lan: &[Ipv4Addr]) -> IpAddr {
@@ -96,7 +79,7 @@ fn is_loopback(url: &str) -> bool {
 }
 
 /// Black on white whatever the terminal's theme, since not every scanner reads an inverted code.
-fn qr_code(payload: &str) -> Result<String> {
+pub(super) fn qr_code(payload: &str) -> Result<String> {
     let code = QrCode::new(payload).context("cannot draw a QR code; pass --no-qr")?;
     Ok(code.render::<Dense1x2>().build().lines().map(|row| format!("\x1b[30;107m{row}\x1b[0m\n")).collect())
 }

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use hub_core::hub::Reach;
 use hub_core::registry::RepoName;
 use hub_core::terminal::say;
 use hub_core::token::TokenFile;
@@ -27,29 +28,36 @@ struct Status {
 
 pub fn run(home: &Home, repo: Option<RepoName>) -> Result<()> {
     if let Some(repo) = repo {
-        call(home, Method::POST, &format!("/api/repos/{repo}/restart"))?;
+        call(home, Method::POST, &format!("/api/repos/{repo}/restart"), "")?;
         say(format_args!("restarted {repo}"));
         return Ok(());
     }
-    let (old, asked) = (call(home, Method::POST, "/api/hub/restart")?, Instant::now());
+    restart_hub(home, None).map(|pid| say(format_args!("restarted (pid {pid})")))
+}
+
+/// Returns the hub's pid once it answers again.
+pub fn restart_hub(home: &Home, reach: Option<&Reach>) -> Result<u32> {
+    let body = serde_json::json!({ "reach": reach }).to_string();
+    let (old, asked) = (call(home, Method::POST, "/api/hub/restart", &body)?, Instant::now());
     // Between the old listener and the new one there is nothing to wait on, so ask until it answers.
-    while !call(home, Method::GET, "/api/hub").is_ok_and(|new| new.instance != old.instance) {
+    while !call(home, Method::GET, "/api/hub", "").is_ok_and(|new| new.instance != old.instance) {
         if asked.elapsed() > PATIENCE {
             bail!(Failed, "the hub (pid {}) has not come back; see what it printed", old.pid);
         }
         thread::sleep(Duration::from_millis(20));
     }
-    say(format_args!("restarted (pid {})", old.pid));
-    Ok(())
+    Ok(old.pid)
 }
 
-fn call(home: &Home, method: Method, path: &str) -> Result<Status> {
+fn call(home: &Home, method: Method, path: &str, body: &str) -> Result<Status> {
     let hub =
         hub::running(home)?.ok_or_else(|| err!(Failed, "no hub is running; start one with `radian hub`"))?;
     let token = TokenFile::of(home).read()?.unwrap_or_default();
-    let request = Request::builder().method(method).uri(format!("http://{}{path}", hub.address));
-    let request =
-        request.header("authorization", format!("Bearer {token}")).body("").context("cannot ask the hub")?;
+    let request = Request::builder().method(method).uri(format!("http://{}{path}", hub.listening.local()));
+    let request = request
+        .header("authorization", format!("Bearer {token}"))
+        .body(body)
+        .context("cannot ask the hub")?;
     // No proxy: the token must not leave this machine.
     let config =
         ureq::Agent::config_builder().proxy(None).http_status_as_error(false).timeout_global(Some(PATIENCE));

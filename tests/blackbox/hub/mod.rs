@@ -14,6 +14,8 @@ mod items;
 mod latch;
 mod openapi;
 mod pair;
+mod proxy;
+mod reach;
 mod registry;
 mod requests;
 mod restart;
@@ -21,22 +23,23 @@ mod scheduling;
 mod sign_in;
 mod signals;
 mod startup;
+mod tls;
 mod up;
 mod web_channel;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use serde_json::Value;
 
 pub use self::latch::Latch;
 pub use self::openapi::fit;
 pub use self::restart::{install_radian, installed_hub};
-use crate::support::{PATIENCE, TestHub, TestProject, World, radian_binary};
+pub use crate::support::eventually;
+use crate::support::{TestHub, TestProject, World, radian_binary};
 
 /// A brief for the fake agent that makes a small change.
 const SMALL_CHANGE: &str = "RUN: echo hello > hello.txt\nSAY: Done.";
@@ -71,16 +74,6 @@ fn plan_of(project: &TestProject, task: &str) -> String {
 /// One field of each element of a JSON array.
 pub fn column(array: &Value, field: &str) -> Value {
     array.as_array().unwrap().iter().map(|element| element[field].clone()).collect()
-}
-
-/// For the few changes of which nothing sends word.
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < PATIENCE, "it never happened that {what}");
-        thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// Every file under `dir`, with its bytes.

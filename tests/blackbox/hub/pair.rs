@@ -109,12 +109,15 @@ fn a_terminal_also_gets_a_qr_code_of_the_url_and_the_token() {
 
     let payload =
         format!("radian://hub?url=http%3A%2F%2Flocalhost%3A1%2Fa%3Fb%3Dc%26d&token={}", world.token());
-    let expected: Vec<bool> =
-        QrCode::new(payload).unwrap().to_colors().iter().map(|&it| it == Color::Dark).collect();
-    assert_eq!(dark_modules(&screen), expected);
+    assert_qr_code(&screen, &payload);
 
     let plain = Output::of(&mut on_terminal(&world, &[&args[..], &["--no-qr"]].concat())).ok();
     assert_eq!(Vec::from_iter(plain.lines()), Vec::from_iter(screen.lines().take(2)));
+}
+
+pub fn assert_qr_code(screen: &str, payload: &str) {
+    let modules = QrCode::new(payload).unwrap().to_colors();
+    assert_eq!(dark_modules(screen), Vec::from_iter(modules.iter().map(|&it| it == Color::Dark)));
 }
 
 /// Reads half blocks back into modules, row by row, without the quiet zone around them.

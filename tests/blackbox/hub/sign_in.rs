@@ -87,6 +87,18 @@ fn the_cookie_counts_only_with_its_key_and_only_from_its_origin() {
 }
 
 #[test]
+fn a_websocket_with_the_cookie_is_refused_from_a_foreign_origin_and_without_the_key() {
+    let world = World::new();
+    let hub = world.hub();
+    let browser = hub.sign_in();
+    let ([cookie, _, origin], subprotocols) = (browser.headers(), format!("radian, key.{}", browser.key));
+    let (key, foreign) = (("sec-websocket-protocol", &*subprotocols), ("origin", "https://evil.example"));
+
+    let upgrades = [&[cookie, key, origin][..], &[cookie, key, foreign], &[cookie, origin], &[origin]];
+    assert_eq!(upgrades.map(|headers| hub.upgrade(headers).err()), [None, Some(403), Some(401), Some(401)]);
+}
+
+#[test]
 fn a_link_is_for_one_origin_and_a_refusal_does_not_spend_it() {
     let world = World::new();
     let hub = world.hub();

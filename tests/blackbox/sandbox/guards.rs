@@ -48,9 +48,10 @@ fn secrets_are_hidden(backend: &str) {
 fn credentials_stay_hidden_in_a_home_that_the_user_opens(backend: &str) {
     let world = world_on(backend);
     world.configure("sandbox.readable = ['~']\nsandbox.hidden = ['~/diary']");
+    world.configure("hub.tls = { cert = '~/tls.crt', key = '~/tls.key' }");
     world.write("home/.cargo/notes", "open");
     let secrets = ".radian/hub/token .ssh/id .cargo/credentials.toml .git-credentials .config/gh/hosts.yml \
-                   .codex/auth.json .claude/.credentials.json .npmrc diary/monday";
+                   .codex/auth.json .claude/.credentials.json .npmrc diary/monday .radian/hub/devices.json tls.key";
     secrets.split(' ').for_each(|path| drop(world.write(world.home().join(path), "secret")));
     assert_eq!(inside(&world, &format!("cd {:?}; cat .cargo/notes {secrets}", world.home())).stdout, "open");
 }

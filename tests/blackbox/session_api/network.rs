@@ -2,17 +2,14 @@
 
 use std::io::{Read, Write};
 use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
-use std::process::Child;
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::mock_host::Misbehaviour;
 use super::{
-    Journal, Latch, MockHost, Replica, SESSIONS, eventually, list, open_machine, ps, refused, signal, texts,
+    Journal, Latch, MockHost, Replica, SESSIONS, eventually, list, open_machine, ps, refused, texts,
 };
-use crate::support::{Lines, TestHub, World};
+use crate::support::{Lines, Nginx, World};
 
 #[test]
 fn a_stream_that_is_dropped_five_times_shows_each_number_once() {
@@ -132,10 +129,15 @@ fn events_arrive_through_nginx_with_its_default_buffering() {
     let world = open_machine();
     world.project("app", &[]);
     let hub = world.hub();
-    let (chat, nginx) = (hub.start_chat("SAY: ready"), Nginx::before(&hub, &world));
+    let site = format!("server {{ listen $SOCKET; location / {{ proxy_pass http://{}; }} }}", hub.address);
+    let (chat, nginx) = (hub.start_chat("SAY: ready"), Nginx::start(&world, &site));
     chat.await_reply("ready");
 
-    let mut streams = [chat.v1("events"), chat.api("stream")].map(|path| nginx.get(&path, &hub.bearer()));
+    let mut streams = [chat.v1("events"), chat.api("stream")].map(|path| {
+        let mut connection = nginx.connect();
+        write!(connection, "GET {path} HTTP/1.0\r\nauthorization: {}\r\n\r\n", hub.bearer()).unwrap();
+        Lines::of(connection)
+    });
     for stream in &mut streams {
         stream.wait_for("Server: nginx");
         stream.wait_for(": open");
@@ -143,44 +145,5 @@ fn events_arrive_through_nginx_with_its_default_buffering() {
     chat.prompt("PERMIT: deploy");
     for stream in &mut streams {
         stream.wait_for("\"state\":\"blocked\"");
-    }
-}
-
-/// A reverse proxy with nothing set but where to pass requests and where to keep its files.
-struct Nginx {
-    process: Child,
-    socket: std::path::PathBuf,
-}
-
-impl Nginx {
-    fn before(hub: &TestHub, world: &World) -> Self {
-        let (socket, kinds) =
-            (world.path("nginx.sock"), ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]);
-        let config = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}}
-             http {{ access_log off; {} server {{ listen unix:{}; location / {{ proxy_pass http://{}; }} }} }}",
-            String::from_iter(kinds.map(|kind| format!("{kind}_temp_path tmp/{kind};"))),
-            socket.display(),
-            hub.address,
-        );
-        let program = which::which("nginx").or_else(|_| which::which("/usr/sbin/nginx"));
-        let mut nginx = world.command(program.expect("nginx is missing; run `make test`, which installs it"));
-        nginx.args(["-e", "stderr", "-p"]).arg(world.root()).arg("-c").arg(world.write("nginx.conf", config));
-        let nginx = Self { process: nginx.spawn().unwrap(), socket };
-        eventually("nginx listened", || UnixStream::connect(&nginx.socket).is_ok());
-        nginx
-    }
-
-    fn get(&self, path: &str, bearer: &str) -> Lines {
-        let mut connection = UnixStream::connect(&self.socket).unwrap();
-        write!(connection, "GET {path} HTTP/1.0\r\nauthorization: {bearer}\r\n\r\n").unwrap();
-        Lines::of(connection)
-    }
-}
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        signal(self.process.id(), Signal::KILL);
-        self.process.wait().unwrap();
     }
 }

@@ -21,7 +21,7 @@ impl Browser {
         Self { origin: origin.into(), cookie: cookie.join("; "), key: text("key"), device: text("device") }
     }
 
-    pub fn headers(&self) -> [(&str, &str); 3] {
+    pub fn headers(&self) -> [(&'static str, &str); 3] {
         [("cookie", &self.cookie), ("x-radian-key", &self.key), ("origin", &self.origin)]
     }
 }

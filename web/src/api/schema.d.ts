@@ -1312,6 +1312,16 @@ export interface components {
             /** @description For the owner, the head first. */
             requests: components["schemas"]["PendingRequest"][];
         };
+        /** @description What a command line asks for over and above the configuration. It lasts until the hub stops. */
+        Reach: {
+            /**
+             * @description Listen on every interface, not only on loopback.
+             * @default false
+             */
+            lan: boolean;
+            /** @default null */
+            url: components["schemas"]["Origin"] | null;
+        };
         /** @description Another task. Its state and phase are null if its file is missing. */
         RelatedTask: {
             id: components["schemas"]["TaskId"];
@@ -1945,7 +1955,13 @@ export interface operations {
             path?: never;
             cookie?: never;
         };
-        requestBody?: never;
+        requestBody?: {
+            content: {
+                "application/json": {
+                    reach?: components["schemas"]["Reach"] | null;
+                };
+            };
+        };
         responses: {
             /** @description OK */
             200: {

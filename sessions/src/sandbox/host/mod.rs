@@ -6,9 +6,10 @@ mod variables;
 
 use std::path::PathBuf;
 
+use hub_core::config::{HubConfig, UserPath};
 use hub_core::{Result, Settings, bail};
 
-use super::config::{SandboxConfig, UserPath};
+use super::config::SandboxConfig;
 use super::layout::Layout;
 use super::policy::{Access, HomeItem, Rule};
 use super::untrusted_dir::UntrustedDir;
@@ -24,7 +25,7 @@ pub(super) struct Host {
     /// Credentials, then the user's own rules.
     rules: Vec<Rule>,
     /// Hidden whatever the user's settings say.
-    radian_paths: [PathBuf; 2],
+    radian_paths: Vec<PathBuf>,
     variables: Variables,
     tool_settings: ToolSettings,
 }
@@ -45,7 +46,8 @@ impl Host {
         ] {
             rules.extend(paths.iter().map(|UserPath(path)| access.to(path)));
         }
-        let radian_paths = [settings.home().root(), settings.file().path()].map(PathBuf::from);
+        let mut radian_paths = vec![settings.home().root().to_owned(), settings.file().path().to_owned()];
+        radian_paths.extend(settings.section::<HubConfig>().ok().and_then(|hub| Some(hub.tls?.key.0)));
         Self { home, readable, rules, radian_paths, variables, tool_settings }
     }
 
