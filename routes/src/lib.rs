@@ -1,5 +1,6 @@
 //! The hub's HTTP features, a module each. A route turns a request into one call on another crate.
 
+mod agents;
 mod app;
 mod board;
 mod conversation;
@@ -13,6 +14,7 @@ mod items;
 mod new_items;
 mod openapi;
 mod owner_actions;
+mod registry;
 mod report;
 mod repos;
 mod search;

@@ -4,11 +4,10 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use hub_core::hub::{Listening, Reach};
-use hub_core::registry::{Registry, Repo, RepoName};
+use hub_core::registry::Repo;
 use hub_core::terminal::{emit, say, warn};
 use hub_core::{Context, Result, Settings, hub};
-use scheduler::model::Slug;
-use scheduler::{Project, init};
+use scheduler::init;
 use sessions::agents::{self, Readiness};
 
 use super::hub::reach::{ReachArgs, say_sign_in_link};
@@ -29,13 +28,10 @@ pub struct Command {
 impl Command {
     pub fn run(self, settings: Settings) -> Result<()> {
         settings.check()?;
-        let project = match Project::discover(settings.clone(), &self.path) {
-            Ok(project) => project,
-            Err(_not_set_up) => init::init(settings.clone(), &self.path, false, &mut say)?,
-        };
+        let project = init::open(settings.clone(), &self.path, &mut say)?;
         self.offer_adapter(&settings)?;
         init::check(&project, &mut say)?;
-        let repo = register(&settings, &project)?;
+        let repo = init::register(&project, &mut say)?;
 
         if let Some(running) = hub::running(settings.home())? {
             // Refused, and rightly, unless the repository's loop has stopped.
@@ -81,22 +77,6 @@ fn asks(question: &str) -> Result<bool> {
     let mut answer = String::new();
     let answered = io::stdin().read_line(&mut answer).context("cannot read the answer")? > 0;
     Ok(answered && ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
-}
-
-/// Finds the repository in the registry, or adds it under a free name made from its folder's.
-fn register(settings: &Settings, project: &Project) -> Result<Repo> {
-    let registry = Registry::of(settings.home());
-    let repos = registry.read()?;
-    if let Some(repo) = repos.iter().find(|repo| repo.path == project.root()) {
-        return Ok(repo.clone());
-    }
-    let stem = Slug::from_words(&project.root().file_name().unwrap_or_default().to_string_lossy(), "repo")?;
-    let mut names =
-        std::iter::once(stem.to_string()).chain((2..).map(|number| format!("{stem:.40}-{number}")));
-    let name = names.find(|name| repos.iter().all(|repo| repo.name.as_str() != name));
-    let repo = registry.add(project.root(), name.map(RepoName::try_from).transpose()?)?;
-    say(format_args!("added {} {}", repo.name, repo.path.display()));
-    Ok(repo)
 }
 
 /// Gives a running hub the address that was asked for. One that is open to the LAN stays so.

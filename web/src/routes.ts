@@ -1,7 +1,14 @@
-import type { AnyComponent } from "preact";
+import { lazy } from "preact-iso";
 import { InboxScreen } from "./screens/inbox";
 
+const BoardScreen = lazy(() => import("./screens/board"));
+
 /** Only the inbox is in the first download: use `lazy` for the rest. A screen gets the path's `:names` as props. */
-export const ROUTES = {
+export const ROUTES: Record<string, (params: never) => unknown> = {
   "/": InboxScreen,
-} as Record<string, AnyComponent>;
+  "/board": BoardScreen,
+  "/repos/:repo": BoardScreen,
+  "/repos/:repo/plans/:id": lazy(() => import("./screens/plan")),
+  "/search": lazy(() => import("./screens/search")),
+  "/settings": lazy(() => import("./screens/settings")),
+};

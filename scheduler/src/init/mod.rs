@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use hub_core::files::{self, Durability};
 use hub_core::git::Git;
 use hub_core::process::Stop;
+use hub_core::registry::{Registry, Repo, RepoName};
 use hub_core::{Context, Result, Settings, bail, err};
 use sessions::sandbox::Backend;
 
@@ -15,6 +16,7 @@ use self::toolchains::Commands;
 use crate::attempt::agent_for;
 use crate::git::GitFacts;
 use crate::layout::STORE_DIR;
+use crate::model::Slug;
 use crate::{Project, Report};
 
 const NEVER_TRACKED: [&str; 10] = [
@@ -69,6 +71,27 @@ pub fn init(settings: Settings, dir: &Path, track: bool, report: Report<'_>) -> 
         report(format!("  {what}: {}", if lines.is_empty() { "none".into() } else { lines.join("; ") }));
     }
     Ok(project)
+}
+
+/// The project that holds `dir`, set up first if it is not.
+pub fn open(settings: Settings, dir: &Path, report: Report<'_>) -> Result<Project> {
+    Project::discover(settings.clone(), dir).or_else(|_not_set_up| init(settings, dir, false, report))
+}
+
+/// Finds the repository in the registry, or adds it under a free name made from its folder's.
+pub fn register(project: &Project, report: Report<'_>) -> Result<Repo> {
+    let registry = Registry::of(project.settings.home());
+    let repos = registry.read()?;
+    if let Some(repo) = repos.iter().find(|repo| repo.path == project.root()) {
+        return Ok(repo.clone());
+    }
+    let stem = Slug::from_words(&project.root().file_name().unwrap_or_default().to_string_lossy(), "repo")?;
+    let mut names =
+        std::iter::once(stem.to_string()).chain((2..).map(|number| format!("{stem:.40}-{number}")));
+    let name = names.find(|name| repos.iter().all(|repo| repo.name.as_str() != name));
+    let repo = registry.add(project.root(), name.map(RepoName::try_from).transpose()?)?;
+    report(format!("added {} {}", repo.name, repo.path.display()));
+    Ok(repo)
 }
 
 /// Tries what a task will need. Nothing here stops the set-up: each failure is a warning with its fix.

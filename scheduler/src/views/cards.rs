@@ -8,9 +8,10 @@ use serde::Serialize;
 use sessions::agents::AgentName;
 use utoipa::ToSchema;
 
-use super::board::{Board, BoardColumn, PlanState};
+use super::board::{Board, BoardColumn, PlanState, no_checks_warning};
 use super::wait::{Cause, Wait};
 use crate::Project;
+use crate::config::{Method, Style};
 use crate::model::{Auto, Phase, PlanId, PlanStatus, Priority, Slug, State, Task, TaskId};
 use crate::records::{AttemptResult, Record};
 use crate::rework::Setback;
@@ -65,6 +66,10 @@ pub struct TaskCard {
     /// What went wrong last, while that still matters.
     #[serde(skip_serializing_if = "Option::is_none")]
     setback: Option<String>,
+    /// It can be merged though no command has vouched for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    is_unchecked: bool,
     /// What would make sense now, the likeliest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     actions: Vec<TaskAction>,
@@ -103,8 +108,8 @@ pub struct RepoSetup {
     /// The branch, after its remote if it has one.
     target: String,
     is_remote: bool,
-    style: String,
-    method: String,
+    style: Style,
+    method: Method,
     /// The default flow's shell lines.
     checks: Vec<String>,
     flows: Vec<Slug>,
@@ -116,8 +121,8 @@ pub fn setup(project: &Project) -> Result<RepoSetup> {
     Ok(RepoSetup {
         target: repository.target_name(),
         is_remote: repository.remote().is_some(),
-        style: config.integration.style.to_string(),
-        method: config.integration.method.to_string(),
+        style: config.integration.style,
+        method: config.integration.method,
         checks: config.profile_of_flow("default")?.1.commands.clone(),
         flows: config.flow_names().cloned().collect(),
     })
@@ -162,6 +167,7 @@ impl TaskCard {
             waits_for: wait.as_ref().map(Wait::caption),
             until: wait.as_ref().and_then(Wait::until),
             setback: setback(board, task).map(|text| shorten(&text, MAX_SETBACK_CHARS).into_owned()),
+            is_unchecked: no_checks_warning(&board.config, task).is_some(),
             actions: actions(board, task, cause),
         }
     }

@@ -20,6 +20,9 @@ type Answer<Operation> = Operation extends { responses: infer All }
   ? Json<All[(200 | 204) & keyof All]>
   : never;
 
+/** What a `GET` answers, for the types that the description does not name. */
+export type Got<Path extends PathsWith<"get">> = Answer<paths[Path]["get"]>;
+
 /** A refusal, in the hub's own words. */
 export class ApiError extends Error {
   readonly status: number;
@@ -45,7 +48,7 @@ export function get<Path extends PathsWith<"get">>(
   path: Path,
   params?: Params<paths[Path]["get"]>,
   signal?: AbortSignal,
-): Promise<Answer<paths[Path]["get"]>> {
+): Promise<Got<Path>> {
   return call(urlOf(path, params), {}, signal);
 }
 

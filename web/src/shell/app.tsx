@@ -1,5 +1,5 @@
 import { Compass } from "lucide";
-import type { VNode } from "preact";
+import type { AnyComponent, VNode } from "preact";
 import { ErrorBoundary, LocationProvider, Route, Router } from "preact-iso";
 import { signInKey } from "../api/credential";
 import { ROUTES } from "../routes";
@@ -18,7 +18,7 @@ export function App(): VNode {
         <ErrorBoundary onError={toastError}>
           <Router>
             {Object.entries(ROUTES).map(([path, component]) => (
-              <Route key={path} path={path} component={component} />
+              <Route key={path} path={path} component={component as AnyComponent} />
             ))}
             <Route default component={NotFound} />
           </Router>

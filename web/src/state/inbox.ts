@@ -1,13 +1,20 @@
 // What every screen needs: the repositories, and what waits for the owner in them.
 
-import { batch, signal } from "@preact/signals";
+import { batch, computed, signal } from "@preact/signals";
 import { watch } from "../api/link";
 import type { Api } from "../api/types";
+import { stored } from "../stored";
 import { applyDelta } from "./delta";
 
 /** By name. Undefined until the hub has answered. */
 export const repos = signal<ReadonlyMap<string, Api["RepoSummary"]> | undefined>(undefined);
 export const inbox = signal<ReadonlyMap<string, Api["InboxItem"]> | undefined>(undefined);
+
+export const lastRepo = stored("repository", "");
+/** Where a new task goes unless the owner says otherwise. */
+export const usualRepo = computed(() =>
+  repos.value?.has(lastRepo.value) ? lastRepo.value : [...(repos.value?.keys() ?? [])][0],
+);
 
 watch("WatchInbox", {
   request: () => ({}),

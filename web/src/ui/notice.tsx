@@ -23,9 +23,16 @@ export function Notice({ tone = "neutral", text, children }: NoticeProps): VNode
   );
 }
 
+interface PendingProps {
+  error?: string;
+  /** Shown after a moment, as something that was just created may be on its way. */
+  missing?: string;
+}
+
 /** Stands in for something that has not arrived: why not, or a spinner that appears only if it takes a while. */
-export function Pending({ error }: { error?: string }): VNode {
+export function Pending({ error, missing }: PendingProps): VNode {
   if (error) return <Notice tone="danger" text={error} />;
+  if (missing) return <p class="pending missing">{missing}</p>;
   return (
     <div class="pending" role="status" aria-label="Loading">
       <Icon of={LoaderCircle} spins />

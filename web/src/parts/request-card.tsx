@@ -1,0 +1,102 @@
+// An agent's approval or question, wherever it is answered. The first answer wins, from whichever side.
+
+import type { VNode } from "preact";
+import { ApiError, post } from "../api/http";
+import type { Api } from "../api/types";
+import { Button } from "../ui/button";
+import { toast } from "../ui/toast";
+import { QuestionForm } from "./question-form";
+import "./request-card.css";
+
+type Approval = Extract<Api["PendingRequest"], { kind: "approval" }>;
+
+interface Props {
+  repo: string;
+  session: string;
+  request: Api["PendingRequest"];
+}
+
+/** The keys that the hub gives every agent's tool calls. */
+interface Arguments {
+  content?: unknown;
+  old?: unknown;
+  new?: unknown;
+  edits?: unknown;
+}
+
+const ASKS: Record<string, string> = {
+  shell: "Run this command?",
+  write: "Write this file?",
+  patch: "Edit this file?",
+  read: "Read this file?",
+};
+
+export function RequestCard({ repo, session, request }: Props): VNode {
+  const { request_id } = request;
+  const answer = async (response: unknown): Promise<void> => {
+    try {
+      await post("/v1/repos/{repo}/sessions/{session}/answer", { repo, session }, { request_id, response });
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 409)) throw error;
+      toast("That was already answered, or the agent stopped waiting.");
+    }
+  };
+  const key = `${session}:${request_id}`;
+  return request.kind === "approval" ? (
+    <ApprovalCard key={key} request={request} answer={answer} />
+  ) : (
+    <QuestionForm key={key} name={key} questions={request.question.questions} answer={answer} />
+  );
+}
+
+function ApprovalCard({
+  request,
+  answer,
+}: {
+  request: Approval;
+  answer: (response: string) => Promise<void>;
+}): VNode {
+  const { tool, resource, resolved_resource, reason } = request;
+  const goesElsewhere = !resolved_resource.endsWith(resource) && !resource.includes(", ");
+  return (
+    <div class="request stack">
+      <h3>{Object.hasOwn(ASKS, tool) ? ASKS[tool] : `Use ${tool}?`}</h3>
+      {reason && <p class="muted">{reason}</p>}
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a keyboard must reach all that is approved */}
+      <pre class="request-subject" tabIndex={0}>
+        <span>{visible(resource)}</span>
+        {goesElsewhere && <span>→ {visible(resolved_resource)}</span>}
+        {preview(tool, request.arguments ?? {})}
+      </pre>
+      <div class="buttons">
+        <Button onClick={() => answer("reject_once")}>Deny</Button>
+        <Button onClick={() => answer("allow_always")}>Always allow</Button>
+        <Button kind="primary" onClick={() => answer("allow_once")}>
+          Allow
+        </Button>
+      </div>
+    </div>
+  );
+}
+
+/** What an edit takes out and puts in. For a tool that the hub does not know, all of its arguments. */
+function preview(tool: string, given: Arguments): VNode[] {
+  if (tool === "shell" || tool === "read") return [];
+  const edits: Arguments[] = Array.isArray(given.edits) ? given.edits : [given];
+  const sides = edits.flatMap((edit) => [
+    ["danger", "-", edit?.old],
+    ["success", "+", edit?.new ?? edit?.content],
+  ]);
+  const shown = sides.flatMap(([tone, sign, text]) =>
+    typeof text === "string" && text && (tool === "write" || tool === "patch")
+      ? [<span class={`toned ${tone}`}>{visible(text.replace(/\n$/, "").replace(/^/gm, `${sign} `))}</span>]
+      : [],
+  );
+  if (shown.length > 0 || Object.keys(given).length === 0) return shown;
+  return [<span class="muted">{visible(JSON.stringify(given, null, 2))}</span>];
+}
+
+/** Spells out the characters that could make a command read as another. */
+function visible(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+}

@@ -1,0 +1,165 @@
+import { Ban, Plus, RefreshCw } from "lucide";
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { get, post } from "../../api/http";
+import type { Api } from "../../api/types";
+import { useLoad } from "../../api/use-load";
+import { dollars } from "../../format";
+import { PlanAction } from "../../parts/plan-actions";
+import { AUTO_LEVELS, PRIORITIES } from "../../parts/plan-options";
+import { CancelDialog } from "../../parts/task-dialogs";
+import { TaskBadge, TaskWait } from "../../parts/task-status";
+import { boardPath, taskPath } from "../../paths";
+import { Screen } from "../../shell/screen";
+import { findItem, numberOf, useBoard } from "../../state/board";
+import { Button } from "../../ui/button";
+import { Select } from "../../ui/fields";
+import { useGrowing } from "../../ui/growing";
+import { Markdown } from "../../ui/markdown";
+import { Pending } from "../../ui/notice";
+import { toastError } from "../../ui/toast";
+import { AddTaskDialog } from "./add-task";
+import { Graph } from "./graph";
+import "./plan.css";
+
+interface Props {
+  repo: string;
+  plan: Api["PlanCard"];
+  tasks: Api["TaskCard"][];
+}
+
+export default function PlanScreen({ repo, id }: { repo: string; id: string }): VNode {
+  const board = useBoard(repo);
+  const plan = findItem(board.plans, id);
+  const tasks = useMemo(
+    () =>
+      [...(board.tasks?.values() ?? [])]
+        .filter((task) => task.plan === plan?.id)
+        .sort((a, b) => a.place - b.place),
+    [board.tasks, plan?.id],
+  );
+  if (plan) return <Plan key={plan.id} repo={repo} plan={plan} tasks={tasks} />;
+  return (
+    <Screen title={numberOf(id)} back={boardPath(repo)}>
+      <Pending error={board.error} missing={board.plans && `${repo} has no plan ${id}.`} />
+    </Screen>
+  );
+}
+
+function Plan({ repo, plan, tasks }: Props): VNode {
+  const [dialog, setDialog] = useState<"add" | "cancel">();
+  const [params, onClose] = [{ repo, id: plan.id }, () => setDialog(undefined)];
+  const isOpen = plan.status === "draft" || tasks.some((task) => task.lane !== "done");
+  const cost = tasks.reduce((sum, task) => sum + (task.cost_usd ?? 0), 0);
+  const facts = [repo, numberOf(plan.id), plan.status !== "confirmed" && plan.status, cost && dollars(cost)];
+  const footer = (plan.status === "draft" || plan.edited) && (
+    <div class="buttons">
+      {!plan.edited && (
+        <Button icon={Plus} onClick={() => setDialog("add")}>
+          Add task
+        </Button>
+      )}
+      <PlanAction repo={repo} plan={plan} />
+    </div>
+  );
+  return (
+    <Screen
+      title={plan.title}
+      subtitle={facts.filter(Boolean).join(" · ")}
+      back={boardPath(repo)}
+      footer={footer}
+    >
+      {isOpen && <Controls repo={repo} plan={plan} />}
+      <Request repo={repo} plan={plan} />
+      <h2 class="section-title">
+        Tasks <span class="count">{tasks.length}</span>
+      </h2>
+      <Graph repo={repo} tasks={tasks} />
+      <TaskList repo={repo} plan={plan} tasks={tasks} />
+      {isOpen && (
+        <div class="buttons">
+          {tasks.some((task) => task.phase === "paused_budget") && (
+            <Button
+              icon={RefreshCw}
+              onClick={() => post("/api/repos/{repo}/items/{id}/reset-budget", params)}
+            >
+              Reset budget
+            </Button>
+          )}
+          <Button kind="quiet" icon={Ban} onClick={() => setDialog("cancel")}>
+            Cancel plan
+          </Button>
+        </div>
+      )}
+      {dialog === "add" && <AddTaskDialog repo={repo} plan={plan.id} tasks={tasks} onClose={onClose} />}
+      {dialog === "cancel" && <CancelDialog kind="plan" repo={repo} item={plan} onClose={onClose} />}
+    </Screen>
+  );
+}
+
+function Controls({ repo, plan }: Omit<Props, "tasks">): VNode {
+  const params = { repo, id: plan.id };
+  // Drawing again puts a select back to what the hub holds.
+  const [, setRefusal] = useState<unknown>();
+  const refused = (error: unknown): void => {
+    toastError(error);
+    setRefusal(error);
+  };
+  return (
+    <div class="fields">
+      <Select
+        label="Auto level"
+        value={plan.auto}
+        options={AUTO_LEVELS}
+        disabled={plan.status === "draft"}
+        onChange={(level) => post("/v1/repos/{repo}/items/{id}/auto", params, { level }).catch(refused)}
+      />
+      <Select
+        label="Priority"
+        value={plan.priority}
+        options={PRIORITIES}
+        onChange={(priority) =>
+          post("/v1/repos/{repo}/items/{id}/priority", params, { priority }).catch(refused)
+        }
+      />
+    </div>
+  );
+}
+
+function Request({ repo, plan }: Omit<Props, "tasks">): VNode | null {
+  const { data } = useLoad(
+    (signal) => get("/v1/repos/{repo}/items/{id}", { repo, id: plan.id }, signal),
+    [plan],
+  );
+  const text = data?.body?.replace(/## Change records\s*$/, "").trim();
+  if (!text || text === plan.title) return null;
+  return (
+    <>
+      <h2 class="section-title">Request</h2>
+      <div class="card">
+        <Markdown text={text} />
+      </div>
+    </>
+  );
+}
+
+function TaskList({ repo, plan, tasks }: Props): VNode {
+  const [shown, more] = useGrowing(tasks);
+  if (tasks.length === 0) return <p class="muted">None yet.</p>;
+  return (
+    <>
+      <div class="list">
+        {shown.map((task) => (
+          <a key={task.id} class="list-row" href={taskPath(repo, task.id)}>
+            <div class="grows">
+              {task.title}
+              {plan.status !== "draft" && <TaskWait task={task} />}
+            </div>
+            {plan.status !== "draft" && <TaskBadge task={task} />}
+          </a>
+        ))}
+      </div>
+      {more}
+    </>
+  );
+}
