@@ -27,6 +27,7 @@ struct Cli {
 pub fn main() -> ExitCode {
     tracing_subscriber::fmt()
         .with_writer(io::stderr)
+        .with_max_level(tracing::Level::WARN)
         .with_target(false)
         .without_time()
         .log_internal_errors(false)

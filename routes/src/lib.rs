@@ -5,6 +5,7 @@ mod app;
 mod board;
 mod conversation;
 mod diff;
+mod drafts;
 mod events;
 mod findings;
 mod health;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hub_core::process::Slot;
 use hub_core::{Home, Result, digest, files};
 
-use crate::model::{AttemptId, TaskId};
+use crate::model::{AttemptId, PlanId, TaskId};
 
 pub const STORE_DIR: &str = ".radian/arc";
 
@@ -50,6 +50,14 @@ impl Layout {
     /// Held while one of the repository's reviews runs.
     pub fn review_lock(&self, number: u32) -> PathBuf {
         self.store.join(format!("gates/review-{number}.lock"))
+    }
+
+    pub fn planner_slot(&self, plan: &PlanId) -> Slot {
+        Slot::at(self.store.join(format!("gates/{plan}.planner.lock")))
+    }
+
+    pub fn planner_run(&self, plan: &PlanId, run: u32) -> PathBuf {
+        self.store.join(format!("runs/planning/{plan}/{run}"))
     }
 
     pub fn runs(&self, task: &TaskId) -> PathBuf {

@@ -76,6 +76,7 @@ pub fn run(driver: &mut Driver<'_>, runner: &Lock, capacity: &mut dyn Capacity) 
         }
         pass.driver.run_hooks(runner)?;
         pass.round(&snapshot, capacity)?;
+        pass.outcome.busy.extend(crate::planner::collect(pass.driver.project, &snapshot)?);
         pass.outcome.problems = snapshot.problems;
     }
     Ok(pass.outcome)

@@ -13,7 +13,7 @@ use sessions::agents::Agent;
 use crate::config::{AgentChoice, Config};
 use crate::git::{GitFacts, Repository};
 use crate::layout::{Layout, STORE_DIR};
-use crate::model::{AttemptId, Task};
+use crate::model::Task;
 use crate::store::{Store, Transaction};
 
 pub struct Project {
@@ -112,10 +112,10 @@ impl Project {
         })
     }
 
-    /// `radian arc <verb> <attempt>`, as a child that writes to `log`.
-    pub(crate) fn child(&self, verb: &str, attempt: &AttemptId, log: &Path) -> Result<Command> {
+    /// `radian arc <verb> <id>`, as a child that writes to `log`.
+    pub(crate) fn child(&self, verb: &str, id: &dyn std::fmt::Display, log: &Path) -> Result<Command> {
         let mut command = self.settings.radian();
-        command.args(["arc", verb, &attempt.to_string()]).current_dir(self.root());
+        command.args(["arc", verb, &id.to_string()]).current_dir(self.root());
         command.stdout(Stdio::null()).stderr(files::append(log)?);
         Ok(command)
     }

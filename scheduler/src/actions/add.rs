@@ -3,12 +3,11 @@
 use hub_core::{Result, bail, text};
 use sessions::agents::AgentName;
 
-use super::{Owner, checked_text};
+use super::{Author, Owner, checked_body, checked_text};
+use crate::Project;
 use crate::attempt::agent_for;
 use crate::config::Config;
-use crate::model::{
-    Auto, FixLevel, Kind, Phase, Plan, PlanId, PlanStatus, Priority, Slug, Stage, Task, TaskId,
-};
+use crate::model::{Auto, FixLevel, Kind, Phase, Plan, PlanId, Priority, Slug, Stage, Task, TaskId, Trigger};
 use crate::store::Transaction;
 
 const MAX_TITLE_CHARS: usize = 500;
@@ -44,17 +43,20 @@ impl Owner<'_> {
     }
 
     pub fn add_task(&mut self, plan: &PlanId, new: NewTask) -> Result<TaskId> {
+        self.add_task_by(Author::Owner, plan, new)
+    }
+
+    pub(super) fn add_task_by(&self, author: Author, plan: &PlanId, new: NewTask) -> Result<TaskId> {
         let config = self.project.config()?;
         self.project.write(|store| {
-            for first in &new.after {
-                let first = self.project.store.task(first)?;
-                if first.plan != *plan && first.phase() != Phase::Merged {
-                    return Err(
-                        first.refusal("a task can come after one of another plan only once that is merged")
-                    );
-                }
+            new.after.iter().try_for_each(|first| check_after(self.project, plan, first))?;
+            let open = store.open_plan(plan)?;
+            if !author.needs_confirming(open) {
+                open.require_draft("tasks are added to a draft plan, so add a new plan")?;
+                return add_task(store, &config, plan, new);
             }
-            add_task(store, &config, plan, new)
+            let id = add_task(store, &config, plan, new)?;
+            store.task(&id)?.apply(Trigger::Propose).map(|()| id)
         })
     }
 
@@ -102,7 +104,7 @@ pub fn title_from(brief: &str) -> Result<String> {
     Ok(text::shorten(first_line, DERIVED_TITLE_CHARS).into_owned())
 }
 
-fn add_plan(
+pub(super) fn add_plan(
     store: &mut Transaction<'_>,
     config: &Config,
     slug: &Slug,
@@ -110,30 +112,42 @@ fn add_plan(
     request: &str,
 ) -> Result<PlanId> {
     let id = store.new_id(Kind::Plan, &config.ids.plan_prefix, slug)?.to_plan();
-    store.add_plan(Plan::draft(id.clone(), checked_title(title)?, &checked_text("request", request)?));
+    store.add_plan(Plan::draft(id.clone(), checked_title(title)?, &checked_body("request", request)?));
     Ok(id)
 }
 
 fn add_task(store: &mut Transaction<'_>, config: &Config, plan: &PlanId, new: NewTask) -> Result<TaskId> {
-    let status = store.open_plan(plan)?.status();
-    if status != PlanStatus::Draft {
-        bail!(Refused, "plan `{plan}` is `{status}`; tasks are added to a draft plan, so add a new plan");
-    }
-    if new.extra_stages.contains(&Stage::Integration) {
-        bail!(Usage, "`integration` always runs at the merge; leave it out");
-    }
     let id = store.new_id(Kind::Task, &config.ids.task_prefix, &new.slug)?.to_task();
     let mut task =
-        Task::new(id.clone(), plan.clone(), checked_title(&new.title)?, &checked_text("brief", &new.brief)?);
-    task.flow = new.flow.map(|name| config.flow(&name).and_then(|_| name.parse())).transpose()?;
-    (task.after, task.extra_stages) = (distinct(new.after), distinct(new.extra_stages));
+        Task::new(id.clone(), plan.clone(), checked_title(&new.title)?, &checked_body("brief", &new.brief)?);
+    task.flow = new.flow.map(|name| checked_flow(config, &name)).transpose()?;
+    (task.after, task.extra_stages) = (distinct(new.after), checked_stages(new.extra_stages)?);
     (task.agent, task.allow_noop, task.review_fix_level) = (new.agent, new.allow_noop, new.review_fix_level);
     store.add_task(task);
     store.plan(plan)?.tasks.push(id.clone());
     Ok(id)
 }
 
-fn checked_title(title: &str) -> Result<String> {
+pub(super) fn check_after(project: &Project, plan: &PlanId, first: &TaskId) -> Result<()> {
+    let first = project.store.task(first)?;
+    if first.plan != *plan && first.phase() != Phase::Merged {
+        return Err(first.refusal("a task can come after one of another plan only once that is merged"));
+    }
+    Ok(())
+}
+
+pub(super) fn checked_flow(config: &Config, name: &str) -> Result<Slug> {
+    config.flow(name).and_then(|_| name.parse())
+}
+
+pub(super) fn checked_stages(stages: Vec<Stage>) -> Result<Vec<Stage>> {
+    if stages.contains(&Stage::Integration) {
+        bail!(Usage, "`integration` always runs at the merge; leave it out");
+    }
+    Ok(distinct(stages))
+}
+
+pub(super) fn checked_title(title: &str) -> Result<String> {
     let title = text::one_line(title);
     if !(1..=MAX_TITLE_CHARS).contains(&title.chars().count()) {
         bail!(Usage, "a title is 1 to {MAX_TITLE_CHARS} characters long");
@@ -141,7 +155,7 @@ fn checked_title(title: &str) -> Result<String> {
     Ok(title)
 }
 
-fn distinct<T: Ord + Clone>(mut items: Vec<T>) -> Vec<T> {
+pub(super) fn distinct<T: Ord + Clone>(mut items: Vec<T>) -> Vec<T> {
     let mut seen = std::collections::BTreeSet::new();
     items.retain(|item| seen.insert(item.clone()));
     items

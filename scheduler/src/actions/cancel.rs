@@ -68,6 +68,8 @@ impl Owner<'_> {
             }
         };
 
+        plan.iter().for_each(|plan| self.stop_planner(plan));
+
         if let (None, [task]) = (&plan, &cancelled[..])
             && task.phase() == Phase::Merged
         {

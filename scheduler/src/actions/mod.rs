@@ -4,8 +4,13 @@ mod add;
 mod adopt;
 mod approve;
 mod cancel;
+mod edit;
+mod import;
+mod lead;
 mod merge;
+mod outline;
 mod plan;
+mod planning;
 mod review;
 mod start;
 
@@ -15,9 +20,13 @@ use hub_core::process::Stop;
 use hub_core::{Result, bail, text};
 
 pub use self::add::{NewTask, QuickTask, title_from};
+pub use self::edit::{PlanEdit, TaskEdit};
+pub use self::import::{ImportSource, Imported};
+pub use self::lead::Lead;
+pub(crate) use self::outline::{Outlined, add_outline};
 use crate::attempt::agent_for;
 use crate::driver::Driver;
-use crate::model::{Task, TaskId};
+use crate::model::{Plan, PlanStatus, Task, TaskId, without_own_headings};
 use crate::{Project, Report, pass};
 
 /// The most that a request, a brief or a note may hold.
@@ -29,6 +38,20 @@ pub struct Owner<'a> {
     /// Ends the wait of a command that blocks. What it started goes on.
     pub stop: &'a Stop,
     pub report: Report<'a>,
+}
+
+/// Whose words an action writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Author {
+    Owner,
+    Agent,
+}
+
+impl Author {
+    /// The owner confirmed what a plan said then, and not what an agent writes into it later.
+    fn needs_confirming(self, plan: &Plan) -> bool {
+        self == Self::Agent && plan.status() == PlanStatus::Confirmed
+    }
 }
 
 impl Owner<'_> {
@@ -81,4 +104,9 @@ fn checked_text(what: &str, text: &str) -> Result<String> {
         );
     }
     Ok(text::normalize(text).into_owned())
+}
+
+/// The same, for the body of a plan or a task.
+fn checked_body(what: &str, text: &str) -> Result<String> {
+    checked_text(what, text).map(|text| without_own_headings(&text))
 }

@@ -3,7 +3,7 @@
 use hub_core::files::{self, Durability};
 use hub_core::{Result, bail};
 
-use super::{Owner, checked_text};
+use super::{Author, Owner, checked_text};
 use crate::driver::Driver;
 use crate::model::{AttemptId, Phase, PlanId, ReworkCause, Task, TaskId, Trigger};
 use crate::records::{Held, REJECT_FILE};
@@ -27,6 +27,10 @@ impl Owner<'_> {
 
     /// Sends a task in review back to its agent: with `note`, or else with why it is waiting for rework.
     pub fn rework(&mut self, id: &TaskId, note: Option<&str>) -> Result<()> {
+        self.rework_by(Author::Owner, id, note)
+    }
+
+    pub(super) fn rework_by(&mut self, author: Author, id: &TaskId, note: Option<&str>) -> Result<()> {
         let seen = self.task(id)?;
         let is_in_review = |task: &Task| task.clone().apply(Trigger::Rework);
         is_in_review(&seen)?;
@@ -48,8 +52,14 @@ impl Owner<'_> {
             if has_gate { self.seize(id, is_in_review)? } else { self.quietly(|driver| driver.reserve(id))? };
         let _vacancy = vacancy.ok_or_else(|| seen.refusal("another process holds it; try again"))?;
         let task = self.project.write(|store| {
+            // In a running plan, a task that is ready starts.
+            let must_wait = author == Author::Agent && store.plan(&seen.plan)?.is_running();
             let task = store.task(id)?;
-            task.rework(&brief.join("\n\n"), ReworkCause::Feedback).map(|()| task.clone())
+            task.rework(&brief.join("\n\n"), ReworkCause::Feedback)?;
+            if must_wait {
+                task.apply(Trigger::Propose)?;
+            }
+            Ok(task.clone())
         })?;
         self.say_phase(&task);
         Ok(())

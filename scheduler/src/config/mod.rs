@@ -181,8 +181,12 @@ impl Config {
 
     /// The task's flow, with the task's own agent as its worker if it has one.
     pub fn flow_of(&self, task: &Task) -> Result<Flow> {
-        let flow = self.flow(task.flow_name())?.clone();
-        Ok(match task.agent.clone().filter(|agent| flow.agent.as_ref() != Some(agent)) {
+        self.flow_with(task.flow_name(), task.agent.as_ref())
+    }
+
+    pub fn flow_with(&self, name: &str, agent: Option<&AgentName>) -> Result<Flow> {
+        let flow = self.flow(name)?.clone();
+        Ok(match agent.cloned().filter(|agent| flow.agent.as_ref() != Some(agent)) {
             None => flow,
             agent => Flow { agent, model: None, acp: None, command: None, ..flow },
         })

@@ -1,15 +1,19 @@
 //! Plans and tasks as values, and their text form. Nothing here touches a file.
 
+mod body;
 mod front_matter;
 mod ids;
 mod phase;
 mod plan;
+mod planning;
 mod task;
 
+pub use body::without_own_headings;
 pub use front_matter::SyntaxError;
 pub use ids::{AttemptId, ItemId, PlanId, Slug, TaskId};
 pub use phase::{HookPoint, Phase, State, Trigger};
 pub use plan::{Auto, Plan, PlanStatus, Priority};
+pub use planning::{Planning, PlanningEnd, PlanningState};
 pub use task::{Claim, FixLevel, PendingHook, ReworkCause, Stage, Task};
 
 /// The version of the plan and task file format.

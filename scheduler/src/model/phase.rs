@@ -27,6 +27,8 @@ words!(
 /// What happens to a task.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
 pub enum Trigger {
+    /// An agent wrote or changed it, so it needs the owner's word.
+    Propose,
     Confirm,
     RetryDue,
     ResetBudget,
@@ -65,6 +67,7 @@ impl Phase {
 
         let (doing, in_review) = (self.state() == State::Doing, self.state() == State::Review);
         Some(match (self, trigger) {
+            (_, T::Propose) if self.state() == State::Todo => Proposed,
             (Proposed, T::Confirm) | (RetryWait, T::RetryDue) | (PausedBudget, T::ResetBudget) => Ready,
             (RetryWait | Exhausted, T::TryAgain) => Ready,
             (Ready | RetryWait, T::Claim) => Starting,

@@ -1,7 +1,8 @@
 use hub_core::{ErrorKind, Result, bail};
 
+use super::body::RECORDS_HEADING;
 use super::front_matter::{Reader, SyntaxError, Writer};
-use super::{Item, Kind, Phase, PlanId, TaskId, words};
+use super::{Item, Kind, Phase, PlanId, Planning, PlanningEnd, TaskId, words};
 
 words!(PlanStatus, "snake_case", (ErrorKind::Invalid, "a plan status", "statuses"), { Draft, Confirmed, Cancelled });
 
@@ -27,6 +28,8 @@ pub struct Plan {
     pub max_cost_usd: Option<f64>,
     pub max_wall_time_secs: Option<u64>,
     pub tasks: Vec<TaskId>,
+    /// `None` unless an agent was asked to write the tasks.
+    pub planning: Option<Planning>,
     pub body: String,
 }
 
@@ -41,7 +44,8 @@ impl Plan {
             max_cost_usd: None,
             max_wall_time_secs: None,
             tasks: Vec::new(),
-            body: format!("{}\n\n## Change records\n", request.trim_end()),
+            planning: None,
+            body: format!("{}\n\n{RECORDS_HEADING}\n", request.trim_end()),
         }
     }
 
@@ -67,6 +71,33 @@ impl Plan {
         self.status == PlanStatus::Cancelled
             || !self.tasks.is_empty()
                 && self.tasks.iter().all(|task| phase_of(task) == Some(Phase::Cancelled))
+    }
+
+    /// As far as the store knows.
+    pub fn is_being_planned(&self) -> bool {
+        self.planning.as_ref().is_some_and(Planning::is_running)
+    }
+
+    pub fn require_draft(&self, otherwise: &str) -> Result<()> {
+        if self.status != PlanStatus::Draft {
+            bail!(Refused, "plan `{}` is `{}`; {otherwise}", self.id, self.status);
+        }
+        Ok(())
+    }
+
+    /// Makes a confirmed plan a draft again, and records why.
+    pub fn reopen(&mut self, change_record: &str) -> Result<()> {
+        if self.status != PlanStatus::Confirmed {
+            bail!(
+                Refused,
+                "plan `{}` is `{}`; only a confirmed plan takes a change record",
+                self.id,
+                self.status
+            );
+        }
+        (self.status, self.auto) = (PlanStatus::Draft, Auto::Off);
+        self.append_record(change_record);
+        Ok(())
     }
 
     pub fn confirm(&mut self) -> Result<()> {
@@ -99,13 +130,17 @@ impl Plan {
 
     pub fn cancel(&mut self) {
         (self.status, self.auto) = (PlanStatus::Cancelled, Auto::Off);
+        self.planning.iter_mut().for_each(|planning| planning.end(PlanningEnd::Cancelled));
     }
 }
 
 impl Item for Plan {
     type Id = PlanId;
     const KIND: Kind = Kind::Plan;
-    const GUARDED: &[&str] = &["status", "auto", "priority"];
+    #[rustfmt::skip]
+    const GUARDED: &[&str] = &[
+        "status", "auto", "priority", "planning", "planning_run", "planning_cost_usd", "planning_cost_unknown",
+    ];
 
     fn id(&self) -> &PlanId {
         &self.id
@@ -123,6 +158,7 @@ impl Item for Plan {
             max_cost_usd: fields.dollars("max_cost_usd")?,
             max_wall_time_secs: fields.optional("max_wall_time_secs")?,
             tasks: fields.list("tasks")?,
+            planning: Planning::parse(&mut fields)?,
             body: fields.finish()?,
         })
     }
@@ -137,6 +173,7 @@ impl Item for Plan {
             .optional("max_cost_usd", self.max_cost_usd)
             .optional("max_wall_time_secs", self.max_wall_time_secs)
             .list("tasks", &self.tasks)
+            .planning(self.planning.as_ref())
             .finish(&self.body)
     }
 }

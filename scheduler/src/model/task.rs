@@ -28,6 +28,8 @@ pub struct Task {
     /// Works in place of the flow's worker.
     pub agent: Option<AgentName>,
     pub supersedes: Option<TaskId>,
+    /// What it was imported from.
+    pub source: Option<String>,
     pub attempt: u32,
     pub attempt_id: Option<AttemptId>,
     pub token: Option<String>,
@@ -78,8 +80,8 @@ pub enum ReworkCause {
     Review,
 }
 
-const REWORK_HEADING: &str = "## Rework ";
-const CHANGES_HEADING: &str = "\n## Changes\n";
+pub(super) const REWORK_HEADING: &str = "## Rework ";
+pub(super) const CHANGES_HEADING: &str = "\n## Changes\n";
 const CONFLICT_SUFFIX: &str = " (conflict with main)";
 const REVIEW_SUFFIX: &str = " (review)";
 
@@ -94,6 +96,7 @@ impl Task {
             flow: None,
             agent: None,
             supersedes: None,
+            source: None,
             attempt: 0,
             attempt_id: None,
             token: None,
@@ -282,6 +285,7 @@ impl Item for Task {
             flow: fields.optional("flow")?,
             agent: fields.optional("agent")?,
             supersedes: fields.optional("supersedes")?,
+            source: fields.optional("source")?,
             attempt: fields.or_default("attempt")?,
             attempt_id: fields.optional("attempt_id")?,
             token: fields.optional("token")?,
@@ -321,6 +325,7 @@ impl Item for Task {
             .optional("flow", self.flow.as_ref())
             .optional("agent", self.agent.as_ref())
             .optional("supersedes", self.supersedes.as_ref())
+            .optional("source", self.source.as_ref())
             .field("attempt", self.attempt)
             .optional("attempt_id", self.attempt_id.as_ref())
             .optional("token", self.token.as_ref())

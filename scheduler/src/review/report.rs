@@ -6,6 +6,7 @@ use hub_core::text;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::markdown::last_json_block;
 use crate::model::FixLevel;
 
 const MAX_FINDINGS: usize = 200;
@@ -125,29 +126,6 @@ impl fmt::Display for Finding {
 fn words(value: &Value) -> Option<String> {
     let words = value.as_str().map(str::trim).filter(|words| !words.is_empty())?;
     Some(text::shorten(words, MAX_TEXT_CHARS).into_owned())
-}
-
-/// As Markdown reads fences: one inside a longer one is text, and the last need not be closed.
-fn last_json_block(markdown: &str) -> Option<String> {
-    let (mut lines, mut last) = (markdown.lines(), None);
-    while let Some(line) = lines.next() {
-        let Some((opening, language)) = fence(line) else { continue };
-        let closes =
-            |line: &str| fence(line).is_some_and(|(it, rest)| it.starts_with(opening) && rest.is_empty());
-        let block: Vec<&str> = lines.by_ref().take_while(|line| !closes(line)).collect();
-        if language.eq_ignore_ascii_case("json") {
-            last = Some(block.join("\n"));
-        }
-    }
-    last
-}
-
-/// The marks of a fence, and what follows them.
-fn fence(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim();
-    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
-    let (marks, rest) = line.split_at(line.len() - line.trim_start_matches(mark).len());
-    (marks.len() >= 3 && !rest.contains('`')).then(|| (marks, rest.trim()))
 }
 
 #[cfg(test)]

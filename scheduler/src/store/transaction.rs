@@ -70,6 +70,11 @@ impl<'a> Transaction<'a> {
 
     /// An id with a number that no item of this kind has had, even one whose file was deleted.
     pub fn new_id(&self, kind: Kind, prefix: &str, slug: &Slug) -> Result<ItemId> {
+        self.new_ids(kind, prefix, std::slice::from_ref(slug)).map(|mut ids| ids.remove(0))
+    }
+
+    /// One such id for each slug.
+    pub fn new_ids(&self, kind: Kind, prefix: &str, slugs: &[Slug]) -> Result<Vec<ItemId>> {
         let dir = &self.store.dir;
         let mut names = files::list(&ItemFiles::dir(dir, kind))?;
         names.extend(files::list(&ItemFiles::ledger_dir(dir, kind))?);
@@ -81,15 +86,18 @@ impl<'a> Transaction<'a> {
             Kind::Task => names.extend(self.tasks.keys().map(TaskId::to_string)),
         }
         let ids = names.iter().filter_map(|name| name.split('.').next()?.parse::<ItemId>().ok());
-        let number = 1 + ids.map(|id| id.number()).max().unwrap_or(0);
-        if number > ItemId::MAX_NUMBER {
+        let highest = ids.map(|id| id.number()).max().unwrap_or(0);
+        if highest as usize + slugs.len() > ItemId::MAX_NUMBER as usize {
             bail!(
                 Refused,
                 "this store has used all {} {kind} numbers; move .radian/arc aside and run `radian arc init`",
                 ItemId::MAX_NUMBER
             );
         }
-        format!("{prefix}{number:04}-{slug}").parse()
+        (highest + 1..)
+            .zip(slugs)
+            .map(|(number, slug)| format!("{prefix}{number:04}-{slug}").parse())
+            .collect()
     }
 
     /// Accepts a hand edit. Returns the item's kind, and whether there was anything to accept.

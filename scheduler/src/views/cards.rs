@@ -12,7 +12,8 @@ use super::board::{Board, BoardColumn, PlanState, no_checks_warning};
 use super::wait::{Cause, Wait};
 use crate::Project;
 use crate::config::{Method, Style};
-use crate::model::{Auto, Phase, PlanId, PlanStatus, Priority, Slug, State, Task, TaskId};
+use crate::model::{Auto, Phase, PlanId, PlanStatus, Planning, Priority, Slug, State, Task, TaskId};
+use crate::planner::planning_of;
 use crate::records::{AttemptResult, Record};
 use crate::rework::Setback;
 use crate::store::Stored;
@@ -36,6 +37,8 @@ pub struct PlanCard {
     /// Its file was edited by hand, and waits to be adopted.
     pub edited: bool,
     pub task_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planning: Option<Planning>,
 }
 
 #[derive(Clone, PartialEq, Serialize, ToSchema)]
@@ -143,6 +146,7 @@ pub fn cards(project: &Project) -> Result<Cards> {
             priority: plan.effective_priority(),
             edited: !plan.is_intact(),
             task_count: plan.tasks.len(),
+            planning: planning_of(project, plan),
         });
     }
     Ok(cards)

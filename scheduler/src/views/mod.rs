@@ -2,10 +2,12 @@
 
 mod board;
 mod cards;
+mod draft;
 mod evidence;
 mod findings;
 mod listing;
 mod metrics;
+mod notices;
 mod search;
 mod show;
 mod text;
@@ -16,11 +18,13 @@ use serde::Serialize;
 
 pub use self::board::{BoardColumn, no_checks_warning};
 pub use self::cards::{Cards, Lane, PlanCard, RepoSetup, TaskAction, TaskCard, cards, setup};
+pub use self::draft::{Draft, draft};
 pub use self::evidence::{
     Conversation, Report, StageVerdict, conversation, diff, file_diff, patch, report, verdicts,
 };
 pub use self::findings::{Findings, findings};
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};
+pub use self::notices::Notices;
 pub use self::search::search;
 pub use self::show::{ItemDetail, show_json};
 pub use self::text::{list_text, show_text, summary};

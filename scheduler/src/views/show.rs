@@ -133,7 +133,7 @@ impl TaskDetail {
     }
 }
 
-fn rework_reason(board: &Board<'_>, task: &Task) -> Option<String> {
+pub(super) fn rework_reason(board: &Board<'_>, task: &Task) -> Option<String> {
     let layout = &board.project.layout;
     let first = match (task.phase(), Setback::of(layout, task)) {
         (Phase::Verifying, _) => return board.held(task),

@@ -8,6 +8,7 @@ use super::board::{Board, PlanState, no_checks_warning};
 use super::listing::{self, Filter, Listing};
 use crate::Project;
 use crate::model::{ItemId, Phase, Plan, Task};
+use crate::planner::planning_of;
 use crate::store::{AnyItem, Stored};
 
 pub fn list_text(project: &Project, filter: &Filter) -> Result<Listing<Vec<String>>> {
@@ -56,7 +57,12 @@ pub fn show_text(project: &Project, id: &ItemId) -> Result<String> {
     let mut lines: Vec<_> = FIRST.iter().filter_map(|key| fields.shift_remove_entry(*key)).collect();
     let mut review = String::new();
     let heading = match project.store.item(id)? {
-        AnyItem::Plan(_) => format!("plan {id}"),
+        AnyItem::Plan(plan) => {
+            lines.extend(
+                planning_of(project, &plan).map(|planning| ("planning".into(), planning.to_string().into())),
+            );
+            format!("plan {id}")
+        }
         AnyItem::Task(task) => {
             let plan = board.snapshot.plan(&task.plan).map(|plan| board.plan_state(plan));
             let clone = Some(project.layout.task_place(&task.id).clone).filter(|clone| clone.exists());
@@ -105,9 +111,11 @@ fn plan_line(board: &Board<'_>, plan: &Stored<Plan>) -> String {
     };
     let (status, auto, priority) = (plan.status(), plan.auto(), plan.effective_priority());
     let edited = if plan.is_intact() { "" } else { "  (changed outside arc)" };
+    let planning = planning_of(board.project, plan).filter(|_| plan.tasks.is_empty());
+    let planning = planning.map(|planning| format!("  (planning {})", planning.state())).unwrap_or_default();
     let title = one_line(&plan.title);
     format!(
-        "{}  {status}  auto: {auto}  priority: {priority}  {merged}/{counted} merged  total_cost_usd: {cost}  {title}{edited}",
+        "{}  {status}  auto: {auto}  priority: {priority}  {merged}/{counted} merged  total_cost_usd: {cost}  {title}{planning}{edited}",
         plan.id
     )
 }

@@ -52,6 +52,8 @@ pub enum Command {
     },
     /// Cancel a task, or a plan and its open tasks. Their work is kept
     Cancel { id: String },
+    /// Take a task out of a draft plan
+    Drop { task: String },
     /// Zero the cost that counts against a task's or a plan's budget
     ResetBudget { id: String },
 }
@@ -75,6 +77,7 @@ impl Command {
             Self::Merge { task } => owner.merge(&task.parse()?),
             Self::Reject { task, note } => owner.reject(&task.parse()?, &note),
             Self::Rework { task, note } => owner.rework(&task.parse()?, note.as_deref()),
+            Self::Drop { task } => owner.drop_task(&task.parse()?).map(drop),
             Self::Cancel { id } => owner.cancel(&id.parse()?),
         };
         acted?;

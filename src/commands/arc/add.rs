@@ -6,9 +6,9 @@ use std::path::Path;
 use hub_core::process::Stop;
 use hub_core::terminal::{say, warn};
 use hub_core::{Context, Result, files};
-use scheduler::Project;
 use scheduler::actions::{MAX_TEXT_BYTES, NewTask, Owner, QuickTask};
-use scheduler::model::Auto;
+use scheduler::model::{Auto, PlanId, TaskId};
+use scheduler::{Project, views};
 use sessions::agents::AgentName;
 
 // Values are parsed here and not by clap, so that each mistake has the exit code and the words that the API gives it.
@@ -120,18 +120,31 @@ impl TaskArgs {
     }
 }
 
-fn read_stdin(what: &str) -> Result<String> {
+/// A new draft's tasks, and the next step. Standard output is left to its id.
+pub fn say_draft(project: &Project, plan: &PlanId) -> Result<()> {
+    for task in views::draft(project, plan)?.tasks {
+        let after = Vec::from_iter(task.after.iter().map(TaskId::as_str)).join(", ");
+        let after = if after.is_empty() { after } else { format!("  (after {after})") };
+        warn(format_args!("  {}  {}{after}", task.id, task.title));
+    }
+    warn(format_args!("Read each with `radian arc show`, then `radian arc confirm {plan}`."));
+    Ok(())
+}
+
+pub fn read_stdin(what: &str) -> Result<String> {
     if io::stdin().is_terminal() {
         warn(format_args!("Type the {what}, then Ctrl-D on a line of its own."));
     }
+    read_text(Path::new("standard input"), io::stdin())
+}
+
+pub fn read_text(name: &Path, source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
-    io::stdin()
-        .take(MAX_TEXT_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .context("cannot read standard input")?;
+    let read = source.take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.context(format_args!("cannot read {}", name.display()))?;
     if bytes.len() > MAX_TEXT_BYTES {
         // The cut may have split a character. It is refused for its length in any case.
         return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
-    files::decode(Path::new("standard input"), bytes)
+    files::decode(name, bytes)
 }

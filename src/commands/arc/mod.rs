@@ -2,13 +2,16 @@
 
 mod act;
 mod add;
+mod import;
+mod mcp;
+mod plan;
 mod read;
 
 use std::path::Path;
 
 use hub_core::terminal::{say, warn};
 use hub_core::{Result, Settings};
-use scheduler::model::AttemptId;
+use scheduler::model::{AttemptId, PlanId};
 use scheduler::{Project, init};
 
 #[derive(clap::Subcommand)]
@@ -21,6 +24,12 @@ pub enum Command {
     },
     #[command(flatten)]
     Add(add::Command),
+    /// Have an agent turn a request into a draft plan, and print its id
+    Plan(plan::Command),
+    /// Make a draft plan of GitHub issues or a Markdown checklist, and print its id
+    Import(import::Command),
+    /// Serve the tools with which your own agent writes plans and tasks
+    Mcp(mcp::Command),
     #[command(flatten)]
     Read(read::Command),
     #[command(flatten)]
@@ -31,6 +40,8 @@ pub enum Command {
     Work { attempt: AttemptId },
     #[command(hide = true)]
     Gate { attempt: AttemptId },
+    #[command(hide = true)]
+    Planner { plan: PlanId },
 }
 
 impl Command {
@@ -47,14 +58,20 @@ impl Command {
         };
         match self {
             Self::Init { track } => {
-                init::check(&warned(init::init(settings.clone(), here, track, &mut say)?), &mut say)
+                init::check(&warned(init::init(settings.clone(), here, track, &mut say)?), &mut say)?;
+                say("To write plans from Claude Code, run\nclaude mcp add arc -- radian arc mcp");
+                Ok(())
             }
             Self::Add(command) => command.run(&warned(project()?)),
+            Self::Plan(command) => command.run(&warned(project()?)),
+            Self::Import(command) => command.run(&warned(project()?)),
+            Self::Mcp(command) => command.run(warned(project()?)),
             Self::Read(command) => command.run(&warned(project()?)),
             Self::Act(command) => command.run(&warned(project()?)),
             Self::Run => scheduler::run_once(&warned(project()?), &mut say),
             Self::Work { attempt } => scheduler::run_worker(&project()?, &attempt),
             Self::Gate { attempt } => scheduler::run_gate(&project()?, &attempt),
+            Self::Planner { plan } => scheduler::run_planner(&project()?, &plan),
         }
     }
 }
