@@ -50,6 +50,10 @@ impl<'w> VibeKanban<'w> {
         assert_eq!(server.post("/api/tasks", &task)["success"], true);
     }
 
+    pub fn board_path(&self) -> String {
+        format!("/projects/{}/tasks", self.project)
+    }
+
     pub fn list_path(&self) -> String {
         format!("/api/tasks?project_id={}", self.project)
     }

@@ -89,6 +89,7 @@ impl fmt::Display for Amount {
         match self {
             Self::Time(_) if value < 1e-3 => write!(f, "{:.1} µs", value * 1e6),
             Self::Time(_) => write!(f, "{:.1} ms", value * 1e3),
+            Self::Bytes(_) if value < 1e6 => write!(f, "{:.1} kB", value / 1e3),
             Self::Bytes(_) => write!(f, "{:.1} MiB", value / f64::from(1 << 20)),
             Self::Load(_) => write!(f, "{:.3}%", value * 100.0),
         }

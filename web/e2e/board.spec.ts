@@ -31,7 +31,7 @@ test("a plan is drafted, drawn, run and steered from the board", async ({ app, m
   await app.getByRole("link", { name: "Back" }).click();
   if (isMobile) await app.getByRole("tab", { name: "To do 2" }).click();
   const toDo = app.getByRole("region", { name: "To do" }).getByRole("link");
-  await expect(toDo.first()).toContainText("Waiting for TK0001-query-the-rows to be merged");
+  await expect(toDo.first()).toContainText("Waiting for TK0001 to be merged");
   await expect(toDo.first()).toContainText("P1");
   await inspect(app, "board");
   await app.getByRole("searchbox").fill("docu");

@@ -1,9 +1,8 @@
 import { lazy } from "preact-iso";
+import { BoardScreen } from "./screens/board";
 import { InboxScreen } from "./screens/inbox";
 
-const BoardScreen = lazy(() => import("./screens/board"));
-
-/** Only the inbox is in the first download: use `lazy` for the rest. A screen gets the path's `:names` as props. */
+/** Only the inbox and the board are in the first download: use `lazy` for the rest. A screen gets the path's `:names` as props. */
 export const ROUTES: Record<string, (params: never) => unknown> = {
   "/": InboxScreen,
   "/board": BoardScreen,

@@ -9,6 +9,7 @@ mod request;
 mod start;
 mod streaming;
 mod transcripts;
+mod web;
 
 use crate::row::Row;
 
@@ -26,5 +27,6 @@ pub const GROUPS: &[Group] = &[
     ("session-stream", streaming::rows),
     ("session-list", transcripts::list),
     ("session-page", transcripts::newest_page),
+    ("web", web::rows),
     ("growth", growth::rows),
 ];

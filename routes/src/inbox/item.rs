@@ -2,7 +2,7 @@
 
 use hub_core::registry::{Repo, RepoName};
 use hub_core::{Hub, Result, digest};
-use scheduler::model::PlanStatus;
+use scheduler::model::{PlanStatus, without_slug};
 use scheduler::views::{self, Lane, PlanCard, RepoSetup, TaskCard};
 use serde::Serialize;
 use sessions::control::PendingRequest;
@@ -120,8 +120,4 @@ impl InboxItem {
         let link = format!("/repos/{repo}{place}");
         Self { key: format!("{link}#{occasion}"), repo: repo.clone(), link, about }
     }
-}
-
-fn without_slug(id: &str) -> &str {
-    id.split_once('-').map_or(id, |(number, _)| number)
 }

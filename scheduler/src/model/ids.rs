@@ -112,6 +112,11 @@ impl TryFrom<String> for AttemptId {
     }
 }
 
+/// `TK0007`, for `TK0007-csv`. It holds nothing that anyone wrote.
+pub fn without_slug(id: &str) -> &str {
+    id.split_once('-').map_or(id, |(number, _)| number)
+}
+
 fn split(id: &str) -> Option<(u32, &str)> {
     let (head, slug) = id.split_once('-')?;
     let digits = head.trim_start_matches(|c: char| c.is_ascii_uppercase());

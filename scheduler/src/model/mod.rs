@@ -10,7 +10,7 @@ mod task;
 
 pub use body::without_own_headings;
 pub use front_matter::SyntaxError;
-pub use ids::{AttemptId, ItemId, PlanId, Slug, TaskId};
+pub use ids::{AttemptId, ItemId, PlanId, Slug, TaskId, without_slug};
 pub use phase::{HookPoint, Phase, State, Trigger};
 pub use plan::{Auto, Plan, PlanStatus, Priority};
 pub use planning::{Planning, PlanningEnd, PlanningState};

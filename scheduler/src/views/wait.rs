@@ -6,7 +6,7 @@ use hub_core::time::Time;
 
 use super::board::{Board, PlanState, no_checks_warning};
 use crate::merge::was_approved_automatically;
-use crate::model::{Auto, Phase, PlanStatus, Task, TaskId};
+use crate::model::{Auto, Phase, PlanStatus, Task, TaskId, without_slug};
 use crate::rework::Setback;
 use crate::store::Stored;
 
@@ -92,7 +92,9 @@ impl Wait<'_> {
     pub fn caption(&self) -> String {
         match &self.cause {
             Cause::Untrusted(text) | Cause::Held(text) | Cause::Queued(text) => text,
-            Cause::Dependency(first) => return format!("waiting for {first} to be merged"),
+            Cause::Dependency(first) => {
+                return format!("waiting for {} to be merged", without_slug(first.as_str()));
+            }
             Cause::DraftPlan => "its plan is a draft",
             Cause::PausedPlan => "its plan is paused",
             Cause::Blocked => "blocked",
@@ -124,6 +126,7 @@ impl fmt::Display for Wait<'_> {
         match &self.cause {
             Cause::DraftPlan => write!(f, "waiting for `radian arc confirm {plan}`"),
             Cause::PausedPlan => write!(f, "waiting for `radian arc auto {plan} run`"),
+            Cause::Dependency(first) => write!(f, "waiting for {first} to be merged"),
             Cause::Retry(Some(at)) => write!(f, "waiting to retry at {at}"),
             Cause::Budget => write!(f, "over its budget; waiting for `radian arc reset-budget {id}`"),
             Cause::Confirmation => write!(f, "waiting for `radian arc confirm {id}`"),

@@ -94,7 +94,7 @@ fn a_board_comes_whole_and_then_as_what_changed() {
 
     link.send(json!({ "_tag": "WatchBoard", "repo": "app" }));
     let board = link.next().unwrap();
-    let waits = json!(["its plan is paused", format!("waiting for {first} to be merged")]);
+    let waits = json!(["its plan is paused", "waiting for TK0001 to be merged"]);
     assert_eq!(column(&board["tasks"], "waits_for"), waits);
     let api = hub.get("/api/openapi.json").json();
     let commands = &api["components"]["schemas"]["WebCommands"]["properties"];

@@ -1,6 +1,8 @@
 // An agent's approval or question, wherever it is answered. The first answer wins, from whichever side.
 
+import { signal } from "@preact/signals";
 import type { VNode } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { ApiError, post } from "../api/http";
 import type { Api } from "../api/types";
 import { Button } from "../ui/button";
@@ -31,6 +33,15 @@ const ASKS: Record<string, string> = {
   read: "Read this file?",
 };
 
+const SETTLING_MS = 400;
+/** Cards shift when one comes or goes, and a tap that was meant for one must not approve another. */
+const shifts = signal(0);
+
+function noteShift(): void {
+  shifts.value++;
+  setTimeout(() => shifts.value--, SETTLING_MS);
+}
+
 export function RequestCard({ repo, session, request }: Props): VNode {
   const { request_id } = request;
   const answer = async (response: unknown): Promise<void> => {
@@ -42,6 +53,10 @@ export function RequestCard({ repo, session, request }: Props): VNode {
     }
   };
   const key = `${session}:${request_id}`;
+  useLayoutEffect(() => {
+    noteShift();
+    return noteShift;
+  }, [key]);
   return request.kind === "approval" ? (
     <ApprovalCard key={key} request={request} answer={answer} />
   ) : (
@@ -68,7 +83,7 @@ function ApprovalCard({
         {goesElsewhere && <span>→ {visible(resolved_resource)}</span>}
         {preview(tool, request.arguments ?? {})}
       </pre>
-      <div class="buttons">
+      <div class="buttons" style={{ pointerEvents: shifts.value > 0 ? "none" : "auto" }}>
         <Button onClick={() => answer("reject_once")}>Deny</Button>
         <Button onClick={() => answer("allow_always")}>Always allow</Button>
         <Button kind="primary" onClick={() => answer("allow_once")}>

@@ -15,7 +15,7 @@ const LOOKS: Record<Action, [text: string, icon: IconNode]> = {
   approve: ["Merge", GitMerge],
   rework: ["Rework", Undo2],
   reject: ["Reject", X],
-  recheck: ["Check again", RefreshCw],
+  recheck: ["Recheck", RefreshCw],
   start: ["Start now", Play],
   retry: ["Try again", RefreshCw],
   confirm: ["Accept", Check],

@@ -22,7 +22,8 @@ export function Dialog({ title, onClose, children }: Props): VNode {
     <dialog
       ref={ref}
       aria-labelledby={titleId}
-      onClose={onClose}
+      // The event also comes, late, for a dialog that has just made way for another.
+      onClose={() => ref.current?.isConnected && onClose()}
       onMouseDown={(event) => event.target === ref.current && onClose()}
     >
       <div class="dialog-body">

@@ -29,12 +29,22 @@ function dismiss(): void {
   shown.value = undefined;
 }
 
+function showPopover(element: HTMLElement | null): void {
+  element?.showPopover();
+}
+
 export function Toasts(): VNode {
   const current = shown.value;
   return (
-    <section class="toasts" aria-label="Messages" aria-live="polite">
+    <section aria-label="Messages" aria-live="polite">
       {current && (
-        <div class={current.isError ? "toast error" : "toast"}>
+        // A popover, so that it shows above an open dialog.
+        <div
+          key={current}
+          ref={showPopover}
+          popover="manual"
+          class={current.isError ? "toast error" : "toast"}
+        >
           <p>
             <Words text={current.text} />
           </p>

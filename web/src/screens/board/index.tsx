@@ -21,7 +21,7 @@ import "./board.css";
 
 const PLANS = "plans";
 
-export default function BoardScreen({ repo = usualRepo.value }: { repo?: string }): VNode {
+export function BoardScreen({ repo = usualRepo.value }: { repo?: string }): VNode {
   if (repo) return <RepoBoard key={repo} repo={repo} />;
   return (
     <Screen title="Board">

@@ -131,8 +131,9 @@ function Request({ repo, plan }: Omit<Props, "tasks">): VNode | null {
     (signal) => get("/v1/repos/{repo}/items/{id}", { repo, id: plan.id }, signal),
     [plan],
   );
-  const text = data?.body?.replace(/## Change records\s*$/, "").trim();
-  if (!text || text === plan.title) return null;
+  const whole = data?.body?.replace(/## Change records\s*$/, "").trim() ?? "";
+  const text = `${whole}\n`.startsWith(`${plan.title}\n`) ? whole.slice(plan.title.length).trim() : whole;
+  if (!text) return null;
   return (
     <>
       <h2 class="section-title">Request</h2>
