@@ -16,6 +16,7 @@ pub mod http;
 pub mod hub;
 pub mod keyed_lock;
 pub mod lock;
+pub mod money;
 pub mod plugin;
 pub mod process;
 pub mod registry;

@@ -4,6 +4,7 @@
 
 pub mod actions;
 mod attempt;
+pub mod budget;
 mod checkout;
 mod config;
 mod driver;

@@ -8,6 +8,7 @@ use hub_core::process::{Slot, Stop};
 use hub_core::{Error, Result, err};
 
 use crate::attempt::Occupancy;
+use crate::budget::Holds;
 use crate::driver::{Driver, Step};
 use crate::gate::Approver;
 use crate::merge::was_approved_automatically;
@@ -111,8 +112,9 @@ impl Pass<'_, '_> {
                 }
             }
         }
+        let holds = Holds::new(self.driver.project, &self.driver.config);
         for (plan, task) in &in_claim_order {
-            self.tend(plan, task)?;
+            self.tend(plan, task, &holds)?;
         }
         for plan in
             snapshot.plans().into_iter().filter(|plan| plan.is_intact() && !snapshot.is_cancelled(plan))
@@ -128,10 +130,7 @@ impl Pass<'_, '_> {
         }
         let ready =
             in_claim_order.iter().filter(|(plan, task)| plan.is_running() && task.phase() == Phase::Ready);
-        self.claim(
-            ready.map(|(_, task)| *task).filter(|task| snapshot.unmet(task).next().is_none()),
-            capacity,
-        )
+        self.claim(ready.copied().filter(|(_, task)| snapshot.unmet(task).next().is_none()), &holds, capacity)
     }
 
     /// Says whether the task moved.
@@ -151,18 +150,18 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn tend(&mut self, plan: &Plan, task: &Task) -> Result<()> {
+    fn tend(&mut self, plan: &Plan, task: &Task, holds: &Holds<'_>) -> Result<()> {
         match task.phase() {
             Phase::Verifying => self.take(task, |driver| driver.advance(&task.id)).map(drop),
             Phase::ReworkPending if plan.is_running() => self
                 .take(task, |driver| driver.step(&task.id, |driver, task, _| driver.recover(task)))
                 .map(drop),
             Phase::RetryWait => match task.retry_at.map(|at| at.remaining()).filter(|wait| !wait.is_zero()) {
-                Some(wait) => {
-                    self.outcome.next_retry = self.outcome.next_retry.into_iter().chain([wait]).min();
+                Some(wait) if !holds.has_outage_ended(task) => {
+                    self.look_again_in(wait);
                     Ok(())
                 }
-                None => self
+                _ => self
                     .take(task, |driver| driver.step(&task.id, |driver, _, _| driver.release(task)))
                     .map(drop),
             },
@@ -170,18 +169,27 @@ impl Pass<'_, '_> {
         }
     }
 
+    fn look_again_in(&mut self, wait: Duration) {
+        self.outcome.next_retry = self.outcome.next_retry.into_iter().chain([wait]).min();
+    }
+
     fn claim<'t>(
         &mut self,
-        ready: impl Iterator<Item = &'t Task>,
+        ready: impl Iterator<Item = (&'t Plan, &'t Task)>,
+        holds: &Holds<'_>,
         capacity: &mut dyn Capacity,
     ) -> Result<()> {
         let mut occupancy = Occupancy::of(self.driver.project)?;
         // What keeps one task of a flow from starting, such as a missing agent, keeps them all.
         let mut held_flows = HashSet::new();
-        for task in ready {
+        for (plan, task) in ready {
             if occupancy.queue_reason(&self.driver.config, task).is_some()
                 || held_flows.contains(task.flow_name())
             {
+                continue;
+            }
+            if let Some(hold) = holds.on(plan, task) {
+                hold.until().into_iter().for_each(|until| self.look_again_in(until.remaining()));
                 continue;
             }
             let mut is_full = false;
@@ -192,7 +200,8 @@ impl Pass<'_, '_> {
                 is_full = step.is_none();
                 Ok(step.unwrap_or(Step::Idle))
             })?;
-            if is_full {
+            // A budget may have paused the plan, which the next round sees.
+            if is_full || started && !self.driver.project.store.plan(&plan.id)?.is_running() {
                 break;
             } else if started {
                 occupancy = Occupancy::of(self.driver.project)?;

@@ -10,6 +10,7 @@ use hub_core::lock::{self, Holder};
 use hub_core::{Context, Error, Result, Settings, err, locked};
 use sessions::agents::Agent;
 
+use crate::budget::TurnRecord;
 use crate::config::{AgentChoice, Config};
 use crate::git::{GitFacts, Repository};
 use crate::layout::{Layout, STORE_DIR};
@@ -90,7 +91,7 @@ impl Project {
         }
     }
 
-    /// One store write, which also queues the hooks that it fires.
+    /// One store write, which also charges the turns that it ends, and queues the hooks that it fires.
     pub(crate) fn write<T>(&self, change: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
         let config = match self.config() {
             Err(error) if error == not_set_up() => return Err(error),
@@ -99,6 +100,7 @@ impl Project {
         };
         self.store.write(|store| {
             let result = change(store)?;
+            store.done_spending().for_each(|task| TurnRecord::charge(&self.layout, task));
             store.queue_hooks(|point| config.as_ref().is_none_or(|config| !config.hooks(point).is_empty()));
             Ok(result)
         })

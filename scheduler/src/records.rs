@@ -109,6 +109,8 @@ pub struct Finished {
     pub notes: Vec<String>,
     #[serde(default)]
     pub cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<crate::budget::Outage>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -122,6 +124,8 @@ pub enum Outcome {
     Cancelled,
     Failed,
     Poisoned,
+    /// A budget stopped the turn.
+    BudgetExceeded,
     /// The machine lacks something, so no agent got to work.
     Setup,
     /// The attempt had no worker.
@@ -152,7 +156,7 @@ pub struct AttemptResult {
     pub phase: Phase,
     pub retry_at: Option<Time>,
     #[serde(default)]
-    pub model_error: Option<serde_json::Value>,
+    pub model_error: Option<sessions::acp::ModelError>,
     pub applied_at: Time,
 }
 

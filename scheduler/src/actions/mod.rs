@@ -3,6 +3,7 @@
 mod add;
 mod adopt;
 mod approve;
+mod budget;
 mod cancel;
 mod edit;
 mod import;

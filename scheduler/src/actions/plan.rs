@@ -56,21 +56,6 @@ impl Owner<'_> {
         Ok(())
     }
 
-    /// Zeroes the cost that counts against the budget, of a task or of all of a plan's.
-    pub fn reset_budget(&mut self, id: &ItemId) -> Result<()> {
-        let released = self.project.write(|store| {
-            let mut released = 0;
-            for id in self.tasks_named_by(id)? {
-                let task = store.task(&id)?;
-                (task.total_cost_usd, task.cost_usd) = (task.lifetime_cost_usd(), task.cost_usd.map(|_| 0.0));
-                released += u32::from(task.apply(Trigger::ResetBudget).is_ok());
-            }
-            Ok(released)
-        })?;
-        self.say(format!("{id}: {released} task(s) ready"));
-        Ok(())
-    }
-
     /// The task itself, or those of a plan's tasks whose files are there.
     pub(super) fn tasks_named_by(&self, id: &ItemId) -> Result<Vec<TaskId>> {
         let store = &self.project.store;

@@ -4,6 +4,7 @@ use hub_core::{Result, bail};
 
 use super::{Owner, check_worker_commands};
 use crate::attempt::result_line;
+use crate::budget::Holds;
 use crate::driver::{Driver, Step};
 use crate::gate::{verify_line, went_back};
 use crate::model::{AttemptId, Auto, Phase, State, Task, TaskId, Trigger};
@@ -37,6 +38,11 @@ impl Owner<'_> {
         }
         if let Some(first) = self.project.store.snapshot()?.unmet(&seen).next() {
             bail!(Refused, "task `{id}` comes after `{first}`, which is not merged yet");
+        }
+
+        let plan = self.project.store.plan(&seen.plan)?;
+        if let Some(hold) = Holds::new(self.project, &self.project.config()?).binding_on(&plan, &seen) {
+            bail!(Refused, "task `{id}` cannot start: {hold}");
         }
 
         self.quietly(|driver| {

@@ -9,6 +9,7 @@ use hub_core::{Context, Result, bail, err, files};
 use sessions::agents::Agent;
 
 use crate::Project;
+use crate::budget::{self, Limit, LimitScope};
 use crate::config::{Config, Flow};
 use crate::driver::{Driver, Step};
 use crate::model::{Auto, PlanStatus, State, Task, Trigger};
@@ -61,6 +62,9 @@ impl Driver<'_> {
     pub fn claim(&mut self, task: &Task, vacancy: Vacancy, needs: Auto) -> Result<Step> {
         let (project, config) = (self.project, &self.config);
         let agent = agent_for(project, &config.flow_of(task)?)?;
+        if let Some(limit) = budget::reached(project, config, task) {
+            return self.stop_at(task, limit, needs);
+        }
         let task = project.write(|store| {
             let plan = store.open_plan(&task.plan)?;
             if plan.status() != PlanStatus::Confirmed || plan.auto() < needs {
@@ -104,6 +108,21 @@ impl Driver<'_> {
         // A worker that was quicker than this write has been collected already, which is as good.
         let _ = project.update(&task, |task| task.apply(Trigger::Launch));
         self.say(format!("{attempt} started -> doing.running"));
+        Ok(Step::Moved)
+    }
+
+    /// A pass parks a task that has nothing left to spend. An owner who starts it is told.
+    fn stop_at(&mut self, task: &Task, limit: Limit, needs: Auto) -> Result<Step> {
+        if needs == Auto::Off {
+            return Err(task.refusal(&format!("{limit}; {}", limit.advice(task))));
+        }
+        self.project.write(|store| {
+            if limit.scope == LimitScope::Plan {
+                store.plan(&task.plan)?.pause();
+            }
+            store.task_as_seen(task)?.apply(Trigger::OverBudget)
+        })?;
+        self.say(format!("{} -> todo.paused_budget ({limit})", task.id));
         Ok(Step::Moved)
     }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use hub_core::Result;
 use hub_core::time::Time;
 
+use crate::budget::{self, LimitScope, Outage, TurnRecord};
 use crate::config::Config;
 use crate::driver::{Driver, Step};
-use crate::model::{Phase, Plan, Task, Trigger};
+use crate::model::{Phase, Task, Trigger};
 use crate::records::{AttemptResult, Execution, FailureClass, Finished, Held, Outcome, Record, Signal};
 
 const FIRST_RETRY: Duration = Duration::from_secs(10);
@@ -23,6 +24,7 @@ struct End {
     finished: Option<Finished>,
     /// False if the worker died before it did anything.
     began: bool,
+    cost_usd: Option<f64>,
 }
 
 impl Driver<'_> {
@@ -31,12 +33,12 @@ impl Driver<'_> {
         let (project, config) = (self.project, &self.config);
         let attempt = seen.current_attempt();
         let (dir, end) = (project.layout.attempt(&attempt), self.read_end(seen));
-        let plan = project.store.plan(&seen.plan).ok();
-        let plan_is_spent = plan.as_ref().is_some_and(|plan| self.is_over_budget(plan, end.cost_usd()));
+        let reached = budget::reached(project, config, seen);
+        let plan_is_spent = reached.is_some_and(|limit| limit.scope == LimitScope::Plan);
 
         let result = project.write(|store| {
             let task = store.task_as_seen(seen)?;
-            end.apply(task, config, plan_is_spent)?;
+            end.apply(task, config, reached.is_some())?;
             let result = end.result(task, attempt);
             result.write(&dir)?;
             if end.outcome == Outcome::Setup {
@@ -64,33 +66,20 @@ impl Driver<'_> {
             reason: finished.as_ref().map_or_else(unexplained, |finished| finished.failure.clone()),
             began: task.phase() != Phase::Starting
                 || Execution::read(&dir).is_some_and(|run| Some(run.start.claim) == claim),
+            cost_usd: TurnRecord::uncharged(layout, task).last().and_then(|turn| turn.usage.cost_usd),
             finished,
         }
-    }
-
-    fn is_over_budget(&self, plan: &Plan, and_now: Option<f64>) -> bool {
-        let spent = || {
-            plan.tasks
-                .iter()
-                .filter_map(|id| self.project.store.task(id).ok()?.cost_usd)
-                .chain(and_now)
-                .sum::<f64>()
-        };
-        plan.max_cost_usd.is_some_and(|limit| spent() >= limit)
     }
 }
 
 impl End {
-    fn apply(&self, task: &mut Task, config: &Config, plan_is_spent: bool) -> Result<()> {
+    fn apply(&self, task: &mut Task, config: &Config, is_spent: bool) -> Result<()> {
         let spent_nothing = self.outcome == Outcome::Setup || !self.began;
-        if !spent_nothing {
-            task.charge(self.cost_usd());
-        }
+
         if let Some(finished) = self.finished.as_ref().filter(|finished| finished.head_sha.is_some()) {
             (task.base_sha, task.head_sha) = (finished.base_sha.clone(), finished.head_sha.clone());
         }
-        let limit = task.max_cost_usd.or(config.limits.max_cost_usd);
-        let is_spent = plan_is_spent || limit.zip(task.cost_usd).is_some_and(|(limit, cost)| cost >= limit);
+
         let delivered = self.finished.as_ref().is_some_and(|finished| finished.pushed);
         match self.outcome {
             _ if self.signal == Some(Signal::Cancel) => task.apply(Trigger::Cancel),
@@ -103,6 +92,14 @@ impl End {
             }
             Outcome::Poisoned => task.apply(Trigger::Poison),
             _ if is_spent => task.apply(Trigger::OverBudget),
+            // It was the day's budget, or one that has grown since.
+            Outcome::BudgetExceeded => retry(task, Duration::ZERO),
+            _ if let Some(outage) = self.outage() => {
+                if !outage.used_tools {
+                    task.refund_attempt();
+                }
+                task.apply(Trigger::Retry).map(|()| task.retry_at = Some(outage.retry_at))
+            }
             _ if task.retry_count < task.max_attempts.unwrap_or(config.limits.max_attempts.get()) => {
                 let wait =
                     FIRST_RETRY.saturating_mul(2_u32.saturating_pow(task.retry_count)).min(LONGEST_RETRY);
@@ -113,8 +110,8 @@ impl End {
         }
     }
 
-    fn cost_usd(&self) -> Option<f64> {
-        self.finished.as_ref()?.cost_usd
+    fn outage(&self) -> Option<&Outage> {
+        self.finished.as_ref()?.outage.as_ref()
     }
 
     fn result(&self, task: &Task, attempt_id: crate::model::AttemptId) -> AttemptResult {
@@ -130,8 +127,9 @@ impl End {
         AttemptResult {
             class,
             reason: self.reason.clone(),
-            cost_usd: self.cost_usd(),
-            cost_known: self.cost_usd().is_some(),
+            cost_usd: self.cost_usd,
+            cost_known: self.cost_usd.is_some() && self.finished.is_some(),
+            model_error: self.outage().map(|outage| outage.error.clone()),
             ..AttemptResult::leaving(task, attempt_id, self.outcome)
         }
     }

@@ -9,10 +9,11 @@ use hub_core::process::Stop;
 use hub_core::time::{self, Time};
 use hub_core::{ErrorKind, Result, err, files};
 use sessions::sandbox::Backend;
-use sessions::unattended::{self, Assignment, CutShort, TurnEnd};
+use sessions::unattended::{self, Assignment, Budget, CutShort, TurnEnd};
 
 use super::agent_for;
 use crate::Project;
+use crate::budget::{Metered, Role, Spender, metered};
 use crate::config::Config;
 use crate::git::Repository;
 use crate::model::{AttemptId, Claim, Task};
@@ -79,7 +80,7 @@ impl Worker<'_> {
         let flow = &self.config.flow_of(&self.task)?;
         let (agent, backend) = (agent_for(self.project, flow)?, Backend::probe(settings)?);
         let workspace = self.prepare(&backend, &mut finished.notes)?;
-        let turn = unattended::run(Assignment {
+        let assignment = Assignment {
             settings,
             agent: &agent,
             backend: &backend,
@@ -93,7 +94,12 @@ impl Worker<'_> {
             wall: time::limit(self.task.max_wall_time_secs.unwrap_or(limits.max_wall_time_secs)),
             grace: limits.cancel_grace(),
             stop: self.stop.clone(),
-        })?;
+        };
+        let run = |budget: &mut dyn Budget| unattended::run_within(assignment, budget);
+        let Metered { turn, outage, warnings } =
+            metered(self.project, &self.task, (Role::Worker, &Spender::of(&agent)), run)?;
+        finished.outage = outage;
+        finished.notes.extend(warnings);
 
         (finished.outcome, finished.cost_usd) = (outcome_of(&turn), turn.cost_usd);
         finished.failure = turn.failure.clone();
@@ -111,6 +117,7 @@ impl Worker<'_> {
 fn outcome_of(turn: &TurnEnd) -> Outcome {
     use unattended::Outcome as Turn;
     match turn.outcome {
+        _ if turn.cut_short == Some(CutShort::Budget) => Outcome::BudgetExceeded,
         Turn::Completed if turn.cut_short.is_none() => Outcome::Completed,
         Turn::Completed | Turn::Cancelled => Outcome::Cancelled,
         Turn::MaxTokens => Outcome::MaxTokens,
@@ -132,5 +139,6 @@ fn unfinished(claim: Claim) -> Finished {
         failure: None,
         notes: Vec::new(),
         cost_usd: None,
+        outage: None,
     }
 }

@@ -1,5 +1,6 @@
 //! The scheduler's plugins: a loop per repository, a watcher of their stores, and the status lines.
 
+mod budget_watcher;
 mod capacity;
 mod exits;
 mod loop_log;

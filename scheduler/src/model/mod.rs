@@ -6,6 +6,7 @@ mod ids;
 mod phase;
 mod plan;
 mod planning;
+mod spend;
 mod task;
 
 pub use body::without_own_headings;
@@ -14,6 +15,7 @@ pub use ids::{AttemptId, ItemId, PlanId, Slug, TaskId, without_slug};
 pub use phase::{HookPoint, Phase, State, Trigger};
 pub use plan::{Auto, Plan, PlanStatus, Priority};
 pub use planning::{Planning, PlanningEnd, PlanningState};
+pub use spend::{Measure, Spend};
 pub use task::{Claim, FixLevel, PendingHook, ReworkCause, Stage, Task};
 
 /// The version of the plan and task file format.

@@ -76,7 +76,7 @@ impl Phase {
             (_, T::Deliver) if doing => Verifying,
             (_, T::FailDelivery) if doing => ReworkPending,
             (_, T::Retry) if doing => RetryWait,
-            (_, T::OverBudget) if doing || self == Verifying => PausedBudget,
+            (_, T::OverBudget) if self.runs_agents() || self == Ready => PausedBudget,
             (_, T::Exhaust) if doing => Exhausted,
             (_, T::Poison) if doing => Irrecoverable,
             (Verifying, T::Pass) => AwaitingHuman,
@@ -101,6 +101,11 @@ impl Phase {
             Merged => State::Done,
             Exhausted | Cancelled | Irrecoverable => State::Failed,
         }
+    }
+
+    /// Whether a worker or a reviewer may be spending.
+    pub fn runs_agents(self) -> bool {
+        self.state() == State::Doing || self == Self::Verifying
     }
 
     pub fn is_final(self) -> bool {

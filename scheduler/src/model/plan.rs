@@ -26,6 +26,8 @@ pub struct Plan {
     /// `None` until the owner sets one.
     pub priority: Option<Priority>,
     pub max_cost_usd: Option<f64>,
+    pub max_tokens: Option<u64>,
+    /// For which the agents of all its tasks may run, added up.
     pub max_wall_time_secs: Option<u64>,
     pub tasks: Vec<TaskId>,
     /// `None` unless an agent was asked to write the tasks.
@@ -42,6 +44,7 @@ impl Plan {
             auto: Auto::Off,
             priority: None,
             max_cost_usd: None,
+            max_tokens: None,
             max_wall_time_secs: None,
             tasks: Vec::new(),
             planning: None,
@@ -156,6 +159,7 @@ impl Item for Plan {
             auto: fields.required("auto")?,
             priority: fields.optional("priority")?,
             max_cost_usd: fields.dollars("max_cost_usd")?,
+            max_tokens: fields.optional("max_tokens")?,
             max_wall_time_secs: fields.optional("max_wall_time_secs")?,
             tasks: fields.list("tasks")?,
             planning: Planning::parse(&mut fields)?,
@@ -171,6 +175,7 @@ impl Item for Plan {
             .field("auto", self.auto)
             .optional("priority", self.priority)
             .optional("max_cost_usd", self.max_cost_usd)
+            .optional("max_tokens", self.max_tokens)
             .optional("max_wall_time_secs", self.max_wall_time_secs)
             .list("tasks", &self.tasks)
             .planning(self.planning.as_ref())

@@ -2,12 +2,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use hub_core::git::CommitId;
+use hub_core::money::Dollars;
 use hub_core::time::Time;
 use hub_core::{Error, ErrorKind, Result, digest, err};
 use sessions::agents::AgentName;
 
 use super::front_matter::{self, Reader, SyntaxError, Writer};
-use super::{AttemptId, HookPoint, Item, Kind, Phase, PlanId, Slug, State, TaskId, Trigger, words};
+use super::{AttemptId, HookPoint, Item, Kind, Phase, PlanId, Slug, Spend, State, TaskId, Trigger, words};
 
 words!(
     /// A check that a task can be made to pass, in the order in which verdicts are listed.
@@ -37,6 +38,10 @@ pub struct Task {
     pub cost_usd: Option<f64>,
     pub total_cost_usd: Option<f64>,
     pub cost_unknown: bool,
+    /// These two count against the budgets too, and are reset with the cost.
+    pub tokens: u64,
+    pub agent_time_secs: u64,
+    pub turns_charged: u32,
     pub auto_rework: u32,
     pub retry_count: u32,
     pub allow_noop: Option<bool>,
@@ -47,6 +52,9 @@ pub struct Task {
     pub extra_stages: Vec<Stage>,
     pub max_attempts: Option<u32>,
     pub max_cost_usd: Option<f64>,
+    pub max_tokens: Option<u64>,
+    /// Over all attempts, where `max_wall_time_secs` is for each.
+    pub max_agent_time_secs: Option<u64>,
     pub max_wall_time_secs: Option<u64>,
     pub stall_timeout_secs: Option<u64>,
     pub base_sha: Option<CommitId>,
@@ -103,6 +111,9 @@ impl Task {
             cost_usd: None,
             total_cost_usd: None,
             cost_unknown: false,
+            tokens: 0,
+            agent_time_secs: 0,
+            turns_charged: 0,
             auto_rework: 0,
             retry_count: 0,
             allow_noop: None,
@@ -113,6 +124,8 @@ impl Task {
             extra_stages: Vec::new(),
             max_attempts: None,
             max_cost_usd: None,
+            max_tokens: None,
+            max_agent_time_secs: None,
             max_wall_time_secs: None,
             stall_timeout_secs: None,
             base_sha: None,
@@ -186,10 +199,19 @@ impl Task {
             self.cost_unknown = true;
             return;
         };
-        // Whole micro-dollars, so that sums do not gather rounding noise.
-        let plus = |sum: Option<f64>| Some(((sum.unwrap_or(0.0) + cost) * 1e6).round().min(1e18) / 1e6);
+        let plus = |sum: Option<f64>| Some(Dollars::rounded(sum.unwrap_or(0.0) + cost).into());
         self.total_cost_usd = plus(self.lifetime_cost_usd());
         self.cost_usd = plus(self.cost_usd);
+    }
+
+    /// What counts against its budgets.
+    pub fn spent(&self) -> Spend {
+        Spend { cost_usd: self.cost_usd.unwrap_or(0.0), tokens: self.tokens, secs: self.agent_time_secs }
+    }
+
+    pub fn forget_spend(&mut self) {
+        (self.total_cost_usd, self.cost_usd) = (self.lifetime_cost_usd(), self.cost_usd.map(|_| 0.0));
+        (self.tokens, self.agent_time_secs) = (0, 0);
     }
 
     pub fn lifetime_cost_usd(&self) -> Option<f64> {
@@ -256,6 +278,7 @@ impl Item for Task {
         "state", "phase", "attempt", "attempt_id", "token", "cost_usd", "total_cost_usd", "cost_unknown",
         "auto_rework", "retry_count", "followup_pending", "pending_hooks", "pending_hook_states", "merged_sha",
         "base_sha", "head_sha", "verified_sha", "verdict_set_digest", "retry_at",
+        "tokens", "agent_time_secs", "turns_charged",
     ];
 
     fn id(&self) -> &TaskId {
@@ -292,6 +315,9 @@ impl Item for Task {
             cost_usd: fields.dollars("cost_usd")?,
             total_cost_usd: fields.dollars("total_cost_usd")?,
             cost_unknown: fields.or_default("cost_unknown")?,
+            tokens: fields.or_default("tokens")?,
+            agent_time_secs: fields.or_default("agent_time_secs")?,
+            turns_charged: fields.or_default("turns_charged")?,
             auto_rework: fields.or_default("auto_rework")?,
             retry_count: fields.or_default("retry_count")?,
             allow_noop: fields.optional("allow_noop")?,
@@ -302,6 +328,8 @@ impl Item for Task {
             extra_stages: fields.list("extra_stages")?,
             max_attempts: fields.optional("max_attempts")?,
             max_cost_usd: fields.dollars("max_cost_usd")?,
+            max_tokens: fields.optional("max_tokens")?,
+            max_agent_time_secs: fields.optional("max_agent_time_secs")?,
             max_wall_time_secs: fields.optional("max_wall_time_secs")?,
             stall_timeout_secs: fields.optional("stall_timeout_secs")?,
             base_sha: fields.optional("base_sha")?,
@@ -332,6 +360,9 @@ impl Item for Task {
             .optional("cost_usd", self.cost_usd)
             .optional("total_cost_usd", self.total_cost_usd)
             .unless_default("cost_unknown", self.cost_unknown)
+            .unless_default("tokens", self.tokens)
+            .unless_default("agent_time_secs", self.agent_time_secs)
+            .unless_default("turns_charged", self.turns_charged)
             .unless_default("auto_rework", self.auto_rework)
             .unless_default("retry_count", self.retry_count)
             .optional("allow_noop", self.allow_noop)
@@ -343,6 +374,8 @@ impl Item for Task {
             .list("extra_stages", &self.extra_stages)
             .optional("max_attempts", self.max_attempts)
             .optional("max_cost_usd", self.max_cost_usd)
+            .optional("max_tokens", self.max_tokens)
+            .optional("max_agent_time_secs", self.max_agent_time_secs)
             .optional("max_wall_time_secs", self.max_wall_time_secs)
             .optional("stall_timeout_secs", self.stall_timeout_secs)
             .optional("base_sha", self.base_sha.as_ref())

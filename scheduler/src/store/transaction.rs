@@ -116,6 +116,17 @@ impl<'a> Transaction<'a> {
         *self = Self::new(self.store);
     }
 
+    /// The tasks that this transaction moves on from a worker or a reviewer.
+    pub fn done_spending(&mut self) -> impl Iterator<Item = &mut Task> {
+        let is_done = |change: &&mut Change<Task>| {
+            let stage = |task: &Task| (task.state(), task.phase().runs_agents(), task.attempt);
+            change
+                .before()
+                .is_some_and(|before| before.phase().runs_agents() && stage(before) != stage(&change.after))
+        };
+        self.tasks.values_mut().filter(is_done).map(|change| &mut change.after)
+    }
+
     /// Records, on each task that this transaction moved, the hook point that the move fires.
     pub fn queue_hooks(&mut self, has_hooks: impl Fn(HookPoint) -> bool) {
         for Change { before, after, .. } in self.tasks.values_mut() {

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::Project;
 use crate::attempt::Occupancy;
+use crate::budget::{Hold, Holds};
 use crate::config::Config;
 use crate::model::{Auto, Phase, Plan, State, Task};
 use crate::records::{Held, Paused, Record};
@@ -19,6 +20,7 @@ pub struct Board<'a> {
     pub project: &'a Project,
     pub config: Arc<Config>,
     pub snapshot: Snapshot,
+    pub holds: Holds<'a>,
     occupancy: Occupancy,
 }
 
@@ -41,9 +43,11 @@ pub struct PlanState<'a> {
 
 impl<'a> Board<'a> {
     pub fn read(project: &'a Project) -> Result<Self> {
+        let config = project.config()?;
         Ok(Self {
             project,
-            config: project.config()?,
+            holds: Holds::new(project, &config),
+            config,
             snapshot: project.store.snapshot()?,
             occupancy: Occupancy::of(project)?,
         })
@@ -77,11 +81,23 @@ impl<'a> Board<'a> {
 
     /// Set only for a ready task that nothing but a full slot holds back.
     pub fn queue_reason(&self, plan: Option<PlanState<'_>>, task: &Stored<Task>) -> Option<String> {
-        let is_next = task.phase() == Phase::Ready && task.is_intact() && plan?.plan.is_running();
-        self.occupancy.queue_reason(
-            &self.config,
-            Some(task).filter(|task| is_next && self.snapshot.unmet(task).next().is_none())?,
-        )
+        let plan = plan.filter(|plan| self.is_next(*plan, task))?;
+        self.occupancy.queue_reason(&self.config, task).filter(|_| self.holds.on(plan.plan, task).is_none())
+    }
+
+    /// What keeps a task from starting that is otherwise due, or will be when it may retry.
+    pub fn hold(&self, plan: PlanState<'_>, task: &Stored<Task>) -> Option<Hold> {
+        match task.phase() {
+            Phase::RetryWait => self.holds.pause_on(task),
+            _ => self.is_next(plan, task).then(|| self.holds.on(plan.plan, task))?,
+        }
+    }
+
+    fn is_next(&self, plan: PlanState<'_>, task: &Stored<Task>) -> bool {
+        task.phase() == Phase::Ready
+            && task.is_intact()
+            && plan.plan.is_running()
+            && self.snapshot.unmet(task).next().is_none()
     }
 
     pub fn pause_of(&self, task: &Task) -> Option<Paused> {

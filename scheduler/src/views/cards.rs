@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 use super::board::{Board, BoardColumn, PlanState, no_checks_warning};
 use super::wait::{Cause, Wait};
 use crate::Project;
+use crate::budget::Hold;
 use crate::config::{Method, Style};
 use crate::model::{Auto, Phase, PlanId, PlanStatus, Planning, Priority, Slug, State, Task, TaskId};
 use crate::planner::planning_of;
@@ -185,7 +186,9 @@ fn lane(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>, cause: Opti
         (State::Failed, _) => Lane::NeedsYou,
         (
             _,
-            Some(Cause::Held(_) | Cause::Budget | Cause::Confirmation | Cause::Reapproval | Cause::Reverify),
+            Some(
+                Cause::Held(_) | Cause::Budget(_) | Cause::Confirmation | Cause::Reapproval | Cause::Reverify,
+            ),
         ) => Lane::NeedsYou,
         (State::Todo, _) => Lane::Todo,
         (State::Doing, _) => Lane::Doing,
@@ -222,6 +225,7 @@ fn actions(board: &Board<'_>, task: &Stored<Task>, cause: Option<&Cause<'_>>) ->
         (Phase::Merged | Phase::Cancelled, _) | (_, Some(Cause::Untrusted(_))) => &[],
         (Phase::Proposed, _) => &[Confirm, Cancel],
         (Phase::Ready, Some(Cause::PausedPlan | Cause::Held(_))) => &[Start, Cancel],
+        (_, Some(Cause::Hold(Hold::AgentPaused(_) | Hold::Reviews { .. }))) => &[Start, Cancel],
         (Phase::RetryWait | Phase::Exhausted, _) => &[Retry, Cancel],
         (Phase::PausedBudget, _) => &[ResetBudget, Cancel],
         (Phase::AwaitingHuman, _) => &[Approve, Rework, Reject, Recheck, Cancel],

@@ -152,7 +152,7 @@ impl PlanView {
 }
 
 pub(super) fn total(costs: impl Iterator<Item = Option<f64>>) -> f64 {
-    (costs.flatten().fold(0.0, |sum, cost| sum + cost) * 1e6).round() / 1e6
+    hub_core::money::Dollars::rounded(costs.flatten().sum()).into()
 }
 
 /// A task's JSON, and all besides the task itself that went into it.

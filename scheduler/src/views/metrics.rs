@@ -2,9 +2,10 @@
 
 use hub_core::time::Time;
 use serde::Serialize;
-use serde_json::Value;
+use sessions::unattended::{TokenKinds, Usage};
 use utoipa::ToSchema;
 
+use crate::budget::{Role, TurnRecord};
 use crate::gate::{Verdict, VerdictFile};
 use crate::layout::Layout;
 use crate::model::{AttemptId, Stage, Task};
@@ -43,7 +44,7 @@ struct CommandMetrics {
 struct RunMetrics {
     #[schema(value_type = Option<String>, format = DateTime)]
     ended_at: Option<Time>,
-    metrics: Option<Value>,
+    metrics: Option<UsageMetrics>,
     model: Option<String>,
     provider: Option<String>,
     run: Option<u32>,
@@ -53,8 +54,8 @@ struct RunMetrics {
     wall_secs: Option<u64>,
 }
 
-#[derive(Default, Serialize, ToSchema)]
-struct TotalMetrics {
+#[derive(Serialize, ToSchema)]
+struct UsageMetrics {
     cache_read: Option<u64>,
     cache_write: Option<u64>,
     fee_micros: Option<u64>,
@@ -62,6 +63,12 @@ struct TotalMetrics {
     output: Option<u64>,
     reasoning: Option<u64>,
     requests: Option<u64>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TotalMetrics {
+    #[serde(flatten)]
+    usage: UsageMetrics,
     total_cost_usd: Option<f64>,
     /// Runs with no count of requests or tokens.
     unreported_runs: usize,
@@ -71,21 +78,41 @@ struct TotalMetrics {
 impl Metrics {
     pub fn of(layout: &Layout, task: &Task, attempts: &[AttemptId]) -> Self {
         let attempts = attempts.iter().filter(|attempt| attempt.number <= task.attempt);
+        let turns = TurnRecord::all(layout, &task.id);
         let attempts: Vec<AttemptMetrics> =
-            attempts.map(|attempt| AttemptMetrics::of(layout, attempt)).collect();
+            attempts.map(|attempt| AttemptMetrics::of(layout, attempt, &turns)).collect();
         let runs = || attempts.iter().flat_map(|attempt| attempt.worker.iter().chain(&attempt.reviews));
         let total = TotalMetrics {
             total_cost_usd: task.lifetime_cost_usd(),
-            unreported_runs: runs().count(),
+            unreported_runs: turns.iter().filter(|turn| turn.usage.tokens.is_none()).count(),
             wall_secs: runs().filter_map(|run| run.wall_secs).reduce(u64::saturating_add),
-            ..TotalMetrics::default()
+            usage: UsageMetrics::of(&Vec::from_iter(turns.iter().map(|turn| turn.usage))),
         };
         Self { attempts, total }
     }
 }
 
+impl UsageMetrics {
+    fn of(turns: &[Usage]) -> Self {
+        let sum = |figure: &dyn Fn(&Usage) -> Option<u64>| {
+            turns.iter().filter_map(figure).reduce(u64::saturating_add)
+        };
+        let tokens = |kind: fn(TokenKinds) -> u64| sum(&|usage| usage.token_kinds.map(kind));
+        Self {
+            cache_read: tokens(|kinds| kinds.cache_read),
+            cache_write: tokens(|kinds| kinds.cache_write),
+            fee_micros: sum(&|usage| usage.cost_usd.map(|cost| (cost * 1e6).round() as u64)),
+            input_uncached: tokens(|kinds| kinds.input_uncached),
+            output: tokens(|kinds| kinds.output),
+            reasoning: tokens(|kinds| kinds.reasoning),
+            requests: sum(&|usage| usage.requests),
+        }
+    }
+}
+
 impl AttemptMetrics {
-    fn of(layout: &Layout, attempt: &AttemptId) -> Self {
+    fn of(layout: &Layout, attempt: &AttemptId, turns: &[TurnRecord]) -> Self {
+        let work = turns.iter().rfind(|turn| turn.attempt == attempt.number && turn.role == Role::Worker);
         let dir = layout.attempt(attempt);
         let verdict = |stage| VerdictFile::of(layout, attempt, stage).map(|file| file.verdict);
         let wall_secs = |verdict: Verdict| verdict.ended_at.since(verdict.started_at).as_secs();
@@ -107,7 +134,7 @@ impl AttemptMetrics {
             reviews: reviews.into_iter().map(RunMetrics::of_review).collect(),
             worker: Execution::read(&dir).map(|Execution { start, ended_at, model, .. }| RunMetrics {
                 ended_at,
-                metrics: None,
+                metrics: work.map(|turn| UsageMetrics::of(&[turn.usage])),
                 model,
                 provider: start.worker.program,
                 run: None,

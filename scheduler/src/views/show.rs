@@ -28,7 +28,7 @@ pub struct TaskDetail {
     task: TaskView,
     /// Why the attempt ended before the gate, or why none can start.
     attempt_failure: Option<String>,
-    attempt_model_error: Option<Value>,
+    attempt_model_error: Option<sessions::acp::ModelError>,
     attempt_notes: Vec<String>,
     blocks: Vec<Related>,
     body: String,
@@ -110,7 +110,11 @@ impl TaskDetail {
             attempt_failure: held_back
                 .or_else(|| result.as_ref()?.reason.clone())
                 .filter(|_| rework_reason.is_none()),
-            attempt_model_error: result.and_then(|result| result.model_error),
+            attempt_model_error: board
+                .holds
+                .outage_of(task)
+                .map(|outage| outage.error)
+                .or_else(|| result?.model_error),
             attempt_notes,
             blocks: snapshot.blocks(&task.id).into_iter().map(related).collect(),
             body: task.body.clone(),

@@ -121,7 +121,12 @@ fn plan_line(board: &Board<'_>, plan: &Stored<Plan>) -> String {
 }
 
 fn task_line(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>, may_be_held: bool) -> String {
-    let held = || board.held(may_be_held.then_some(task)?);
+    let held = || {
+        board
+            .hold(plan, task)
+            .map(|hold| hold.to_string())
+            .or_else(|| board.held(may_be_held.then_some(task)?))
+    };
     let columns = [
         Some(task.id.to_string()),
         Some(task.flow_name()).filter(|&flow| flow != "default").map(str::to_owned),

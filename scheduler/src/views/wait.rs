@@ -5,6 +5,7 @@ use std::fmt;
 use hub_core::time::Time;
 
 use super::board::{Board, PlanState, no_checks_warning};
+use crate::budget::{self, Hold, Limit};
 use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, PlanStatus, Task, TaskId, without_slug};
 use crate::rework::Setback;
@@ -28,7 +29,9 @@ pub enum Cause<'a> {
     Dependency(&'a TaskId),
     Blocked,
     Retry(Option<Time>),
-    Budget,
+    /// With the limit that it has reached, unless that has been raised.
+    Budget(Option<Limit>),
+    Hold(Hold),
     Confirmation,
     Worker,
     Checks,
@@ -50,6 +53,10 @@ impl Board<'_> {
             return Some(Wait { task, cause: Cause::Untrusted(error.to_string()) });
         }
         let cause = match task.phase() {
+            _ if let Some(hold) = self.hold(plan, task) => match hold {
+                Hold::Unmeasured { .. } => Cause::Held(hold.to_string()),
+                passing => Cause::Hold(passing),
+            },
             Phase::Merged | Phase::Exhausted | Phase::Cancelled | Phase::Irrecoverable => return None,
             Phase::Ready if plan.plan.status() == PlanStatus::Draft => Cause::DraftPlan,
             Phase::Ready => match self.snapshot.unmet(task).next() {
@@ -61,7 +68,7 @@ impl Board<'_> {
             },
             Phase::Blocked => Cause::Blocked,
             Phase::RetryWait => Cause::Retry(task.retry_at),
-            Phase::PausedBudget => Cause::Budget,
+            Phase::PausedBudget => Cause::Budget(budget::reached(self.project, &self.config, task)),
             Phase::Proposed => Cause::Confirmation,
             Phase::Starting | Phase::Running | Phase::Reconciling => Cause::Worker,
             Phase::Integrating | Phase::ReadyToMerge
@@ -99,7 +106,9 @@ impl Wait<'_> {
             Cause::PausedPlan => "its plan is paused",
             Cause::Blocked => "blocked",
             Cause::Retry(_) => "waiting to try again",
-            Cause::Budget => "over its budget",
+            Cause::Budget(Some(limit)) => return limit.to_string(),
+            Cause::Budget(None) => "over its budget",
+            Cause::Hold(hold) => return hold.caption(),
             Cause::Confirmation => "proposed, and waiting for you to accept it",
             Cause::Worker if self.task.phase() == Phase::Reconciling => "its agent is being stopped",
             Cause::Worker => "the agent is working",
@@ -116,7 +125,11 @@ impl Wait<'_> {
     }
 
     pub fn until(&self) -> Option<Time> {
-        if let Cause::Retry(at) = self.cause { at } else { None }
+        match &self.cause {
+            Cause::Retry(at) => *at,
+            Cause::Hold(hold) => hold.until(),
+            _ => None,
+        }
     }
 }
 
@@ -128,7 +141,9 @@ impl fmt::Display for Wait<'_> {
             Cause::PausedPlan => write!(f, "waiting for `radian arc auto {plan} run`"),
             Cause::Dependency(first) => write!(f, "waiting for {first} to be merged"),
             Cause::Retry(Some(at)) => write!(f, "waiting to retry at {at}"),
-            Cause::Budget => write!(f, "over its budget; waiting for `radian arc reset-budget {id}`"),
+            Cause::Hold(hold) => hold.fmt(f),
+            Cause::Budget(Some(limit)) => write!(f, "{limit}; {}", limit.advice(self.task)),
+            Cause::Budget(None) => write!(f, "over its budget; waiting for `radian arc reset-budget {id}`"),
             Cause::Confirmation => write!(f, "waiting for `radian arc confirm {id}`"),
             Cause::Worker => f.write_str("waiting for its worker"),
             Cause::Checks => f.write_str("waiting for its checks"),

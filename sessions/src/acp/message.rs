@@ -47,6 +47,7 @@ pub enum RequestId {
 pub struct RpcError {
     pub code: Option<i64>,
     pub message: String,
+    pub data: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -118,6 +119,6 @@ impl RpcError {
             (Some(message), _) => message,
             (None, _) => error.0.map(RawValue::to_string).unwrap_or_default(),
         };
-        Self { code: fields.code.get(), message }
+        Self { code: fields.code.get(), message, data: fields.data.get().unwrap_or_default() }
     }
 }

@@ -12,7 +12,6 @@ pub struct Turn {
     text: String,
     /// Something else has happened since `text`, so the next words replace it.
     is_text_over: bool,
-    cost_usd: Option<f64>,
     used_tools: bool,
     model_failed: bool,
 }
@@ -39,7 +38,7 @@ impl Turn {
             Event::Text { text, .. } if text.is_empty() => {}
             Event::Text { speaker: Speaker::Assistant, text } => self.say(text),
             Event::Text { .. } | Event::Tool(_) | Event::Plan(_) => self.is_text_over = true,
-            Event::Usage { cost_usd, .. } => self.cost_usd = cost_usd.or(self.cost_usd),
+
             _ => {}
         }
     }
@@ -74,9 +73,9 @@ impl Turn {
         &self.text
     }
 
-    /// Of the whole session so far, if the agent says.
-    pub fn cost_usd(&self) -> Option<f64> {
-        self.cost_usd
+    /// Whether words are the last thing that came from it, as they are just before a turn ends.
+    pub fn is_speaking(&self) -> bool {
+        !self.is_text_over && !self.text.is_empty()
     }
 
     pub fn used_tools(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hub_core::config::{Section, SectionEntry};
+use hub_core::money::Dollars;
 use serde::Deserialize;
 
 use super::AgentName;
@@ -29,6 +30,7 @@ pub(super) struct AgentsSection(pub BTreeMap<AgentName, AgentEntry>);
 pub(super) struct AgentEntry {
     pub command: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,
+    pub usd_per_million_tokens: Option<Dollars>,
 }
 
 impl Section for AgentsSection {

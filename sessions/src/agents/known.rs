@@ -50,6 +50,10 @@ impl KnownAgent {
         }
     }
 
+    pub fn reports_cost(self) -> bool {
+        matches!(self, Self::Claude | Self::OpenCode)
+    }
+
     /// The version of the adapter that `install` installs.
     pub fn pinned_version(self) -> &'static str {
         match self {

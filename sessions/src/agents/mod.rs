@@ -104,6 +104,12 @@ impl Agent {
         Ok(command)
     }
 
+    /// What the user says that an agent's tokens cost, in dollars for a million.
+    pub fn price(settings: &Settings, name: &AgentName) -> Result<Option<f64>> {
+        let configured = settings.section::<AgentsSection>()?;
+        Ok(configured.0.get(name).and_then(|entry| entry.usd_per_million_tokens).map(Into::into))
+    }
+
     /// What the user does to log this agent in.
     pub fn login_advice(&self, settings: &Settings) -> String {
         let command = match self.known {

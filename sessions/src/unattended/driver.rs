@@ -6,9 +6,12 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use hub_core::process::Stop;
+use serde_json::Value;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
-use super::CutShort;
+use super::gauge::Gauge;
+use super::{Budget, CutShort, Usage};
 use crate::acp::{
     self, Ask, Body, Call, Client, Decision, Incoming, Message, Meter, RequestId, Response, SessionId,
     TIME_TO_START, Turn, Verdict,
@@ -19,21 +22,34 @@ use crate::transcript::worker_log::Writer;
 /// Real agents take a tenth of this.
 const TIME_TO_CANCEL: Duration = Duration::from_secs(1);
 
-pub(super) struct Limits {
+/// Time is spent, and other turns spend, while this agent says nothing.
+const BUDGET_INTERVAL: Duration = Duration::from_secs(1);
+/// For a turn that has reached its budget with what may be its last words. A cancel would throw a whole result away.
+const TIME_TO_FINISH: Duration = Duration::from_secs(1);
+const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
+
+pub(super) struct Limits<'a> {
+    pub budget: &'a mut dyn Budget,
     pub stall: Option<Duration>,
     pub wall: Option<Duration>,
     pub grace: Duration,
     pub stop: Stop,
 }
 
-pub(super) struct Driver {
+pub(super) struct Driver<'a> {
     listener: Listener,
-    limits: Limits,
+    limits: Limits<'a>,
     wall_timer: Pin<Box<Sleep>>,
+    budget_timer: Pin<Box<Sleep>>,
+    /// As the budget last saw it.
+    usage: Usage,
+    is_over_budget: bool,
 }
 
 pub(super) enum Interruption {
     CutShort(CutShort),
+    /// Its model refuses it, and will for a long time.
+    Stuck,
     Died(ExitStatus),
     /// Reads as the end of a sentence about the agent.
     Misbehaved(String),
@@ -49,6 +65,9 @@ struct Listener {
     is_stopping: bool,
     autonomy: Autonomy,
     meter: Meter,
+    gauge: Gauge,
+    /// What the agent tells by another way than ACP.
+    events: Option<mpsc::Receiver<Value>>,
 }
 
 struct Prompt {
@@ -64,18 +83,19 @@ enum Heard {
     Noise,
 }
 
-impl Ask for Driver {
+impl Ask for Driver<'_> {
     type Interruption = Interruption;
 
-    async fn ask(&mut self, call: Call) -> Result<Response, Interruption> {
+    async fn ask(&mut self, mut call: Call) -> Result<Response, Interruption> {
+        self.listener.gauge.prepare(&mut call);
         let (method, id) = (call.method, self.listener.client.call(call));
         let answered = timeout(TIME_TO_START, self.response_to(&id)).await;
         answered.unwrap_or_else(|_| Err(Interruption::Misbehaved(acp::unanswered(method))))
     }
 }
 
-impl Driver {
-    pub fn new(client: Client, log: Writer, limits: Limits) -> Self {
+impl<'a> Driver<'a> {
+    pub fn new(client: Client, log: Writer, gauge: Gauge, limits: Limits<'a>) -> Self {
         let listener = Listener {
             client,
             log,
@@ -84,8 +104,24 @@ impl Driver {
             is_stopping: false,
             autonomy: Autonomy::Free,
             meter: Meter::default(),
+            gauge,
+            events: None,
         };
-        Self { listener, wall_timer: Box::pin(sleep(limits.wall.unwrap_or(Duration::MAX))), limits }
+        Self {
+            listener,
+            wall_timer: Box::pin(sleep(limits.wall.unwrap_or(Duration::MAX))),
+            budget_timer: Box::pin(sleep(BUDGET_INTERVAL)),
+            usage: Usage::default(),
+            is_over_budget: false,
+            limits,
+        }
+    }
+
+    /// Listens to `events` too, and says whether they have begun.
+    pub async fn follow(&mut self, mut events: mpsc::Receiver<Value>) -> bool {
+        let has_begun = matches!(timeout(TIME_TO_CONNECT, events.recv()).await, Ok(Some(_)));
+        self.listener.events = Some(events);
+        has_begun
     }
 
     /// An agent that has to ask is allowed only to read.
@@ -111,6 +147,17 @@ impl Driver {
         }
         listener.client.close(started.elapsed());
         while !matches!(listener.hear().await, Err(Interruption::Died(_))) {}
+        let last_events = async {
+            while let Some(event) = next_event(&mut listener.events).await {
+                listener.gauge.take_event(&event);
+            }
+        };
+        let _ = timeout(TIME_TO_CANCEL, last_events).await;
+        self.limits.budget.allows(self.listener.gauge.usage());
+    }
+
+    pub fn gauge(&self) -> &Gauge {
+        &self.listener.gauge
     }
 
     pub fn has_prompted(&self) -> bool {
@@ -132,6 +179,8 @@ impl Driver {
             Interruption::CutShort(CutShort::WallTime) => {
                 format!("ran for over {} s", seconds(self.limits.wall))
             }
+            Interruption::CutShort(CutShort::Budget) => "reached a budget".to_owned(),
+            Interruption::Stuck => "was refused by its model".to_owned(),
             Interruption::Misbehaved(how) => how.clone(),
             Interruption::LogFailed(error) => format!("could not be recorded: {error}"),
             Interruption::Died(status) => self.listener.client.explain_exit(*status),
@@ -143,7 +192,7 @@ impl Driver {
     }
 
     async fn response_to(&mut self, wanted: &RequestId) -> Result<Response, Interruption> {
-        let Limits { stall, stop, .. } = &self.limits;
+        let (stall, stop) = (self.limits.stall, self.limits.stop.clone());
         let mut stall_timer = std::pin::pin!(sleep(stall.unwrap_or(Duration::MAX)));
         let mut stopped = std::pin::pin!(stop.requested());
         loop {
@@ -153,14 +202,35 @@ impl Driver {
                 () = &mut stopped => Err(Interruption::CutShort(CutShort::Stop)),
                 () = &mut self.wall_timer => Err(Interruption::CutShort(CutShort::WallTime)),
                 () = &mut stall_timer => Err(Interruption::CutShort(CutShort::Stall)),
+                () = &mut self.budget_timer => Ok(Heard::Noise),
                 heard = self.listener.hear() => heard,
             };
             match (heard?, stall) {
                 (Heard::Response(id, response), _) if id == *wanted => return Ok(response),
                 (Heard::Noise, _) | (_, None) => {}
-                (_, Some(stall)) => stall_timer.as_mut().reset(Instant::now() + *stall),
+                (_, Some(stall)) => stall_timer.as_mut().reset(Instant::now() + stall),
+            }
+            if self.listener.gauge.is_stuck() {
+                return Err(Interruption::Stuck);
+            }
+            if !self.is_within_budget() {
+                return Err(Interruption::CutShort(CutShort::Budget));
             }
         }
+    }
+
+    fn is_within_budget(&mut self) -> bool {
+        let is_due = self.budget_timer.is_elapsed();
+        let usage = *self.listener.gauge.usage();
+        if self.is_over_budget {
+            return !is_due && self.listener.turn.is_speaking();
+        }
+        if is_due || usage != self.usage {
+            (self.is_over_budget, self.usage) = (!self.limits.budget.allows(&usage), usage);
+            let wait = if self.is_over_budget { TIME_TO_FINISH } else { BUDGET_INTERVAL };
+            self.budget_timer.as_mut().reset(Instant::now() + wait);
+        }
+        !self.is_over_budget || self.listener.turn.is_speaking()
     }
 }
 
@@ -171,7 +241,13 @@ impl Listener {
         if !self.is_stopping {
             flushed.map_err(Interruption::LogFailed)?;
         }
-        let incoming = self.client.next().await;
+        let incoming = tokio::select! {
+            Some(event) = next_event(&mut self.events) => {
+                self.gauge.take_event(&event);
+                return Ok(Heard::Noise);
+            }
+            incoming = self.client.next() => incoming,
+        };
         self.meter.count(&incoming).map_err(Interruption::Misbehaved)?;
         let recorded = match incoming {
             Incoming::Exited(status) => return Err(Interruption::Died(status)),
@@ -192,6 +268,8 @@ impl Listener {
             Body::Update(update) => {
                 if let Some(prompt) = &self.prompt {
                     self.turn.observe(&prompt.session, &update);
+                    self.gauge
+                        .take_update(&update, update.session.as_ref().is_none_or(|id| *id == prompt.session));
                 }
             }
             Body::Permission(request) => {
@@ -207,10 +285,14 @@ impl Listener {
                 self.log.answer(&answer)?;
             }
             Body::Request { id, .. } => self.client.refuse(&id),
-            Body::Notification { .. } => return Ok(Heard::Noise),
+            Body::Notification { method, params } => {
+                self.gauge.take_notification(&method, &params);
+                return Ok(Heard::Noise);
+            }
             Body::Response { id, result } => {
                 if let Some(prompt) = self.prompt.as_mut().filter(|prompt| prompt.id == id) {
                     prompt.is_answered = true;
+                    self.gauge.take_answer(&result);
                 }
                 return Ok(Heard::Response(id, result));
             }
@@ -221,4 +303,8 @@ impl Listener {
     fn has_answered(&self) -> bool {
         self.prompt.as_ref().is_some_and(|prompt| prompt.is_answered)
     }
+}
+
+async fn next_event(events: &mut Option<mpsc::Receiver<Value>>) -> Option<Value> {
+    events.as_mut()?.recv().await
 }

@@ -5,6 +5,7 @@ use hub_core::process::Stop;
 use hub_core::terminal::{say, warn};
 use scheduler::Project;
 use scheduler::actions::Owner;
+use scheduler::model::Measure;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,7 +55,20 @@ pub enum Command {
     Cancel { id: String },
     /// Take a task out of a draft plan
     Drop { task: String },
-    /// Zero the cost that counts against a task's or a plan's budget
+    /// Show a task's or a plan's budgets, or set them. `none` takes one away
+    Budget {
+        id: String,
+        /// In US dollars
+        #[arg(long, value_name = "DOLLARS")]
+        cost: Option<String>,
+        /// Such as 500k or 20M, cached ones included
+        #[arg(long, value_name = "COUNT")]
+        tokens: Option<String>,
+        /// For which agents may run, such as 90m or 8h
+        #[arg(long, value_name = "SPAN")]
+        time: Option<String>,
+    },
+    /// Zero what counts against a task's or a plan's budgets
     ResetBudget { id: String },
 }
 
@@ -69,6 +83,13 @@ impl Command {
             Self::Pause { plan } => return owner.pause(&plan.parse()?),
             Self::Priority { plan, priority } => {
                 return owner.set_priority(&plan.parse()?, priority.parse()?);
+            }
+            Self::Budget { id, cost, tokens, time } => {
+                let given = [(Measure::Cost, cost), (Measure::Tokens, tokens), (Measure::Time, time)];
+                let limits = given.into_iter().filter_map(|(measure, text)| {
+                    Some(measure.parse_limit(&text?).map(|max| (measure, max)))
+                });
+                return owner.set_budget(&id.parse()?, &limits.collect::<Result<Vec<_>>>()?);
             }
             Self::ResetBudget { id } => return owner.reset_budget(&id.parse()?),
             Self::Retry { task } => return owner.retry(&task.parse()?),

@@ -1,5 +1,6 @@
 //! `radian hub`
 
+mod budget;
 mod devices;
 mod pair;
 pub mod reach;
@@ -50,6 +51,8 @@ enum Subcommand {
     Token(Token),
     /// Restart the running hub in place, or only one repository's stopped loop
     Restart { repo: Option<RepoName> },
+    #[command(flatten)]
+    Budget(budget::Command),
     /// List the routes, loops, watchers and web commands that this binary holds
     Plugins,
     /// Print the description of the HTTP API
@@ -105,6 +108,7 @@ impl Command {
                 say("rotated");
             }
             Some(Subcommand::Restart { repo }) => restart::run(settings.home(), repo)?,
+            Some(Subcommand::Budget(command)) => command.run(&settings)?,
             Some(Subcommand::Plugins) => Plugins::registered()?.iter().for_each(say),
             Some(Subcommand::Openapi) => say(format_args!("{:#}", http::openapi(&Plugins::registered()?))),
         }

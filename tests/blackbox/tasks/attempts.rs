@@ -106,7 +106,7 @@ fn a_task_over_its_cost_limit_waits_for_a_reset() {
     repo.configure("limits.max_cost_usd = 1");
     let task = repo.task("one", "COST: 0.6\nFAIL: no luck");
     assert_has(repo.start(&task), "failed -> todo.retry_wait");
-    assert_has(repo.start(&task), "failed -> todo.paused_budget");
+    assert_has(repo.start(&task), "budget_exceeded -> todo.paused_budget");
     assert_eq!(repo.show(&task)["board_column"], "needs_you");
 
     assert_eq!(repo.arc(&["reset-budget", &task]).ok(), format!("{task}: 1 task(s) ready"));

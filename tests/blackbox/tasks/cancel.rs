@@ -24,7 +24,7 @@ fn in_each_phase_that_has_no_process() {
         ("RUN: echo agent > a.txt", &["start", "merge"], "review.ready_to_merge"),
     ] {
         repo.write("a.txt", "in the way\n");
-        let task = repo.task("one", brief);
+        let task = repo.task("one", &format!("COST: 0\n{brief}"));
         commands.iter().for_each(|command| drop(repo.arc(&[command, &task])));
         assert_eq!(repo.phase(&task), phase);
         cancel(&repo, &task);

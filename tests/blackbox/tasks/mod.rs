@@ -1,6 +1,7 @@
 //! Tasks, from brief to merged commit, as their owner sees them.
 
 mod attempts;
+mod budgets;
 mod cancel;
 mod commands;
 mod confinement;
@@ -16,9 +17,11 @@ mod init;
 mod landing;
 mod latch;
 mod mcp;
+mod outages;
 mod planner;
 mod random_kills;
 mod real_agents;
+mod real_limits;
 mod remote;
 mod repo;
 mod review;
