@@ -2,6 +2,7 @@
 
 mod agents;
 mod app;
+mod attempt_transcript;
 mod board;
 mod conversation;
 mod diff;

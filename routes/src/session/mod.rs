@@ -7,6 +7,8 @@ mod pages;
 mod prompts;
 mod queue;
 mod transcript;
+mod watch;
+mod watch_list;
 
 use hub_core::http::StatusCode;
 use hub_core::plugin::{Call, Endpoint};
@@ -16,6 +18,8 @@ use serde::Serialize;
 use serde_json::Value;
 use sessions::hub::Session;
 use utoipa::ToSchema;
+
+pub use self::pages::Stretch;
 
 /// Leaves room for the envelope within the control port's own limit.
 const BODY_LIMIT: usize = sessions::control::MAX_REQUEST_BYTES - 1024;

@@ -9,13 +9,28 @@ use serde::Deserialize;
 use sessions::catalog::Page;
 use sessions::hub::FeedFrame;
 
-const DEFAULT_LIMIT: u64 = 50;
 const MAX_LIMIT: u64 = 1000;
 
+/// Which blocks of a transcript a request asks for.
 #[derive(Deserialize)]
-struct Which {
-    before: Option<u64>,
-    limit: Option<u64>,
+pub struct Stretch {
+    pub before: Option<u64>,
+    #[serde(default = "default_limit")]
+    pub limit: u64,
+}
+
+impl Stretch {
+    pub fn of(call: &Call) -> Result<Self> {
+        let stretch: Self = call.query()?;
+        if !(1..=MAX_LIMIT).contains(&stretch.limit) {
+            bail!(Malformed, "`limit` is 1 to {MAX_LIMIT}");
+        }
+        Ok(stretch)
+    }
+}
+
+fn default_limit() -> u64 {
+    50
 }
 
 #[derive(Deserialize)]
@@ -40,11 +55,7 @@ impl Route for Read {
     }
 
     async fn handle(&self, call: Call) -> Result<Response> {
-        let Which { before, limit } = call.query()?;
-        let limit = limit.unwrap_or(DEFAULT_LIMIT);
-        if !(1..=MAX_LIMIT).contains(&limit) {
-            bail!(Malformed, "`limit` is 1 to {MAX_LIMIT}");
-        }
+        let Stretch { before, limit } = Stretch::of(&call)?;
         let session = super::session(&call).await?;
         blocking(move || http::json(&session.catalog().page(&session.id, before, limit)?)).await
     }

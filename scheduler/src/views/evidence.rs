@@ -1,5 +1,7 @@
 //! What an owner reads before merging: the agent's report and conversation, the verdicts, the diff.
 
+use std::path::PathBuf;
+
 use hub_core::process::Stop;
 use hub_core::{Result, bail};
 use serde::Serialize;
@@ -70,6 +72,12 @@ pub fn conversation(project: &Project, task: &TaskId, number: Option<u64>) -> Re
         ),
     };
     Ok(Conversation { task: task.clone(), attempt, entries })
+}
+
+/// Where an attempt's worker writes its conversation. The attempt may not have begun yet.
+pub fn conversation_log(project: &Project, task: &TaskId, number: u32) -> Result<PathBuf> {
+    project.store.task(task)?;
+    Ok(project.layout.attempt(&AttemptId { task: task.clone(), number }).join(CONVERSATION_FILE))
 }
 
 pub fn diff(project: &Project, task: &TaskId) -> Result<Vec<FileChange>> {

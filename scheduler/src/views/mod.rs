@@ -20,7 +20,8 @@ pub use self::board::{BoardColumn, no_checks_warning};
 pub use self::cards::{Cards, Lane, PlanCard, RepoSetup, TaskAction, TaskCard, cards, setup};
 pub use self::draft::{Draft, draft};
 pub use self::evidence::{
-    Conversation, Report, StageVerdict, conversation, diff, file_diff, patch, report, verdicts,
+    Conversation, Report, StageVerdict, conversation, conversation_log, diff, file_diff, patch, report,
+    verdicts,
 };
 pub use self::findings::{Findings, findings};
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 
 use super::STEP_BYTES;
-use crate::journal::record::Usage;
+use crate::journal::record::{ConfigChange, Usage};
 use crate::journal::{Line, Message, Record, SessionId};
 use crate::transcript::{Change, Follower, Mark, shown_parts};
 
@@ -33,6 +33,8 @@ pub struct Summary {
     pub messages: u64,
     pub title: Option<String>,
     pub usage: Option<Usage>,
+    /// The last model and thinking level.
+    pub config: ConfigChange,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -171,23 +173,25 @@ pub(super) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
-fn note(summary: &mut Option<Summary>, id: &SessionId, line: &Line<'_>) {
+/// Brings a summary up to date with the next line of its journal.
+pub(crate) fn note(summary: &mut Option<Summary>, id: &SessionId, line: &Line<'_>) {
     if let Record::SessionCreated(created) = &line.record {
-        let (id, workspace, created) = (id.clone(), created.workspace.clone(), Some(line.ts.to_string()));
         *summary = Some(Summary {
-            id,
-            workspace,
-            created,
+            id: id.clone(),
+            workspace: created.workspace.clone(),
+            created: Some(line.ts.to_string()),
             last_activity: None,
             messages: 0,
             title: None,
             usage: None,
+            config: ConfigChange::deserialize(&created.config_snapshot).unwrap_or_default(),
         });
     }
     let Some(summary) = summary else { return };
     line.ts.as_ref().clone_into(summary.last_activity.get_or_insert_default());
     match &line.record {
         Record::UsageReported(reported) => summary.usage = Some(reported.usage),
+        Record::ConfigChanged(changed) => summary.config.merge(changed.change.clone()),
         Record::MessageAppended(appended) => {
             summary.messages += 1;
             if let (None, Message::User { content, .. }) = (&summary.title, &appended.message) {

@@ -20,6 +20,7 @@ use utoipa::ToSchema;
 
 use self::database::Database;
 pub use self::indexing::Summary;
+pub(crate) use self::indexing::note;
 use self::indexing::{Indexed, MarkAt};
 pub use self::search::{Document, Hit, Name, SearchIndex};
 use crate::journal::{SessionId, SessionsDir, canonical};
@@ -28,7 +29,7 @@ use crate::transcript::{Block, Follower, Mark};
 /// How much of a journal is folded before the changes are looked at, which bounds memory.
 pub(crate) const STEP_BYTES: u64 = 256 << 10;
 /// A page covers about this much of a journal at most, so that one of huge blocks still opens at once.
-const PAGE_BYTES: u64 = 8 << 20;
+pub(crate) const PAGE_BYTES: u64 = 8 << 20;
 
 /// From this many journals on, a listing is worth one of the system's few change queues.
 const MANY_JOURNALS: usize = 200;

@@ -70,12 +70,12 @@ pub struct Session {
 
 #[derive(Serialize, ToSchema)]
 pub struct SessionView<'a> {
-    id: &'a SessionId,
+    pub id: &'a SessionId,
     created: Option<&'a str>,
-    last_activity: Option<&'a str>,
-    title: Option<&'a str>,
-    live: Liveness,
-    state: TurnState,
+    pub last_activity: Option<&'a str>,
+    pub title: Option<&'a str>,
+    pub live: Liveness,
+    pub state: TurnState,
     pending: usize,
     model: Option<ModelRoute>,
 }

@@ -3,13 +3,13 @@
 //! Whenever nothing is left open, the blocks so far are final and are let go. Such a point is a
 //! [`Mark`]: another follower can start there without reading what came before.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use hub_core::{Result, lock};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::touched::Touched;
 use super::{Entry, Fold, journal_events};
 use crate::journal::{Line, Position, Reader, Record};
 
@@ -20,8 +20,7 @@ pub struct Follower {
     fold: Fold,
     /// Messages that will replace the whole transcript if they are committed, and where they began.
     staged: Option<(Position, Fold)>,
-    /// The fold's blocks that changed, each with how much of its text is known if it only grew.
-    touched: BTreeMap<usize, Option<usize>>,
+    touched: Touched,
     changes: Vec<Change>,
 }
 
@@ -61,7 +60,7 @@ impl Follower {
     pub fn open(journal: &Path, mark: Mark) -> Result<Self> {
         let (reader, fold) =
             (Reader::open_at(journal, mark.position.clone())?, Fold::within_turn(mark.is_turn_open));
-        Ok(Self { reader, mark, fold, staged: None, touched: BTreeMap::new(), changes: Vec::new() })
+        Ok(Self { reader, mark, fold, staged: None, touched: Touched::default(), changes: Vec::new() })
     }
 
     /// How far it has read.
@@ -97,7 +96,7 @@ impl Follower {
         while self.offset() < offset && self.read_line(|_| {})? {
             self.changes.clear();
         }
-        self.touched.clear();
+        self.touched = Touched::default();
         Ok(())
     }
 
@@ -139,7 +138,7 @@ impl Follower {
 
     /// For a journal that has no host: shows what a dead one left open as cut short.
     pub fn abandon_open_work(&mut self) {
-        self.touched.extend(self.fold.abandon_open_work().iter().map(|&index| (index, None)));
+        self.touched.add_whole(self.fold.abandon_open_work().iter().copied());
     }
 
     fn fold_in(&mut self, record: Record) {
@@ -148,18 +147,14 @@ impl Follower {
             staged.apply(event);
             return;
         }
-        // Only the last block's text can grow.
-        let last = self.fold.block_count().checked_sub(1);
-        let known = last.and_then(|last| self.fold.text_of(last)).map(str::len);
-        for &index in self.fold.apply(event) {
-            self.touched.entry(index).or_insert(known.filter(|_| Some(index) == last));
-        }
+        self.touched.apply(&mut self.fold, event);
     }
 
     fn commit_replacement(&mut self) {
         let Some((position, fold)) = self.staged.take() else { return };
         self.mark = Mark { position, blocks: 0, entries: 0, is_turn_open: fold.is_turn_open() };
-        self.touched = (0..fold.block_count()).map(|index| (index, None)).collect();
+        self.touched = Touched::default();
+        self.touched.add_whole(0..fold.block_count());
         (self.changes, self.fold) = (vec![Change::Reset { start: self.mark.clone() }], fold);
     }
 
@@ -174,12 +169,7 @@ impl Follower {
     }
 
     fn collect_touched(&mut self) {
-        for (index, known) in std::mem::take(&mut self.touched) {
-            let added = known.and_then(|known| self.fold.text_of(index)?.get(known..));
-            let append =
-                |text: &str| Change::Append { index: self.mark.blocks + index as u64, text: text.to_owned() };
-            self.changes.push(added.map_or_else(|| Change::Put(self.block(index)), append));
-        }
+        self.changes.extend(self.touched.take(&self.fold, self.mark.blocks));
     }
 
     fn block(&self, index: usize) -> Block {

@@ -9,6 +9,8 @@ mod recorded_call;
 #[cfg(test)]
 mod tests;
 mod tool_call;
+mod touched;
+mod worker_follower;
 pub mod worker_log;
 
 pub use entry::{Card, Compaction, Entry, EntryKind, Image, Tool};
@@ -17,3 +19,4 @@ pub use fold::Fold;
 pub use follower::{Block, Change, Follower, Mark, session_entries};
 pub use journal_events::shown_parts;
 pub use recorded_call::call_text;
+pub use worker_follower::WorkerFollower;

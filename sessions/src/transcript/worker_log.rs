@@ -1,7 +1,8 @@
 //! `result.jsonl`: what a task's worker heard from its agent, and how the turn ended.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use hub_core::{Context, Result, files};
@@ -12,13 +13,13 @@ use serde_json::{Value, json};
 use super::{Entry, Event, Fold, Outcome};
 use crate::acp::{Answer, Body, Message};
 
+const WHOLE: Range<u64> = 0..u64::MAX;
+
 /// The whole conversation. A missing file has none.
 pub fn conversation(path: &Path) -> Result<Vec<Entry>> {
     let mut fold = Fold::default();
-    for_each_line(path, |line| {
-        if let Some(event) = event(line) {
-            fold.apply(event);
-        }
+    for_each_event(path, WHOLE, |event| {
+        fold.apply(event);
     })?;
     Ok(fold.entries().collect())
 }
@@ -32,7 +33,7 @@ pub fn report(path: &Path) -> Result<Option<String>> {
 /// The last `Result` line.
 pub fn ending(path: &Path) -> Result<Option<Ending>> {
     let mut last = None;
-    for_each_line(path, |line| {
+    for_each_line(path, WHOLE, |line| {
         if line.contains("\"Result\"") {
             last = Record::parse(line).and_then(Record::into_ending).or(last.take());
         }
@@ -149,18 +150,26 @@ fn describe(line: &str) -> String {
     format!("{label} {}", summary.map_or_else(|| object.to_string(), str::to_owned))
 }
 
-/// Skips blank lines, and a last line that is still being written or was torn by a crash.
-fn for_each_line(path: &Path, mut visit: impl FnMut(&str)) -> Result<()> {
-    let Some(file) = files::unless_missing(File::open(path)).at(path)? else { return Ok(()) };
-    let mut reader = BufReader::with_capacity(64 << 10, file);
-    let mut bytes = Vec::new();
-    while reader.read_until(b'\n', &mut bytes).at(path)? > 0 {
+/// Of the lines that start within `offsets`. Returns where the next line starts.
+pub(super) fn for_each_event(path: &Path, offsets: Range<u64>, mut visit: impl FnMut(Event)) -> Result<u64> {
+    for_each_line(path, offsets, |line| event(line).into_iter().for_each(&mut visit))
+}
+
+/// Skips blank lines, and stops before a last line that is still being written or was torn by a crash.
+fn for_each_line(path: &Path, offsets: Range<u64>, mut visit: impl FnMut(&str)) -> Result<u64> {
+    let Some(mut file) = files::unless_missing(File::open(path)).at(path)? else { return Ok(offsets.start) };
+    let mut offset = file.seek(SeekFrom::Start(offsets.start)).at(path)?;
+    let (mut reader, mut bytes) = (BufReader::with_capacity(64 << 10, file), Vec::new());
+    while offset < offsets.end && reader.read_until(b'\n', &mut bytes).at(path)? > 0 {
         let line = String::from_utf8_lossy(&bytes);
-        let is_whole = line.ends_with('\n') || Record::parse(&line).is_some();
-        if is_whole && !line.trim().is_empty() {
+        if !line.ends_with('\n') && Record::parse(&line).is_none() {
+            break;
+        }
+        if !line.trim().is_empty() {
             visit(line.trim_end());
         }
+        offset += bytes.len() as u64;
         bytes.clear();
     }
-    Ok(())
+    Ok(offset)
 }

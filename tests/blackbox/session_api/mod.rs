@@ -19,6 +19,7 @@ mod refusals;
 mod search;
 mod stream;
 mod transcript;
+mod web_commands;
 
 use std::fs;
 use std::io::Write;

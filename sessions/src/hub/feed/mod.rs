@@ -20,7 +20,7 @@ use self::publisher::Published;
 use super::{Liveness, Session};
 use crate::control::{Queues, TurnState};
 use crate::journal::SessionId;
-use crate::journal::record::{ModelRoute, Usage};
+use crate::journal::record::{ModelRoute, Thinking, Usage};
 use crate::transcript::{Change, Follower};
 
 #[derive(Serialize, ToSchema)]
@@ -40,16 +40,19 @@ pub enum FeedFrame {
 #[schema(as = TranscriptChanges)]
 pub struct Changes {
     /// Where to resume from once these are applied.
-    cursor: u64,
-    changes: Vec<Change>,
+    pub cursor: u64,
+    pub changes: Vec<Change>,
 }
 
 /// The data of a `status` event.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
 pub struct SessionStatus {
+    title: Option<String>,
     live: Liveness,
     state: TurnState,
+    /// Of an ended session, the last that it used.
     model: Option<ModelRoute>,
+    thinking: Option<Thinking>,
     usage: Option<Usage>,
     #[serde(flatten)]
     queues: Queues,

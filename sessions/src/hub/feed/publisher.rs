@@ -8,12 +8,11 @@ use hub_core::{Error, Result, blocking, lock};
 use tokio::sync::{Notify, watch};
 
 use super::{Encoded, SessionStatus, encode};
-use crate::catalog::STEP_BYTES;
+use crate::catalog::{STEP_BYTES, Summary, note};
 use crate::control::TurnState;
 use crate::hub::discovery::PROBE_EVERY;
 use crate::hub::{Live, Session};
-use crate::journal::record::Usage;
-use crate::journal::{Line, Record};
+use crate::journal::Line;
 use crate::transcript::Follower;
 
 const KEPT_BATCHES: usize = 1024;
@@ -41,7 +40,7 @@ struct Batch {
 struct Source {
     session: Session,
     follower: Follower,
-    usage: Option<Usage>,
+    summary: Option<Summary>,
     /// With the offset at which it was worked out.
     abandoned: Option<(u64, Encoded)>,
 }
@@ -88,20 +87,16 @@ fn reported_status(live: &Live) -> SessionStatus {
 impl Source {
     fn at_end(session: Session) -> Result<Self> {
         let follower = session.catalog().follower_at(&session.id, None)?;
-        let usage = session.catalog().summary(&session.id)?.and_then(|summary| summary.usage);
-        Ok(Self { session, follower, usage, abandoned: None })
+        let summary = session.catalog().summary(&session.id)?.map(Arc::unwrap_or_clone);
+        Ok(Self { session, follower, summary, abandoned: None })
     }
 
     /// Reads one step, or to the end.
     fn read(&mut self, is_hosted: bool) -> Result<Batch> {
         let is_dead = !is_hosted && !lock::is_held(&self.session.journal);
         let from = self.follower.offset();
-        let mut note_usage = |line: &Line<'_>| {
-            if let Record::UsageReported(reported) = &line.record {
-                self.usage = Some(reported.usage);
-            }
-        };
-        while self.follower.offset() < from + STEP_BYTES && self.follower.read_line(&mut note_usage)? {}
+        let mut summarize = |line: &Line<'_>| note(&mut self.summary, &self.session.id, line);
+        while self.follower.offset() < from + STEP_BYTES && self.follower.read_line(&mut summarize)? {}
 
         let to = self.follower.offset();
         if !is_dead || to >= from + STEP_BYTES {
@@ -120,7 +115,12 @@ impl Source {
         let state = reported.as_ref().map_or(TurnState::Idle, |reported| {
             TurnState::of(reported.queues.requests.len(), self.follower.is_turn_open())
         });
-        SessionStatus { state, usage: self.usage, ..reported.unwrap_or_default() }
+        let mut status = SessionStatus { state, ..reported.unwrap_or_default() };
+        if let Some(Summary { title, usage, config, .. }) = &self.summary {
+            (status.title, status.usage, status.thinking) = (title.clone(), *usage, config.thinking);
+            status.model = status.model.or_else(|| config.model.clone());
+        }
+        status
     }
 }
 

@@ -30,9 +30,12 @@ impl Fold {
         self.draft.is_none() && self.calls.is_empty()
     }
 
-    /// The text of a block that is one plain message.
+    /// The text of a block that is one plain message, which can grow but is never rewritten.
     pub fn text_of(&self, index: usize) -> Option<&str> {
-        if let Some(Block::Text(_, text)) = self.blocks.get(index) { Some(text) } else { None }
+        match self.blocks.get(index)? {
+            Block::Text(kind, text) if *kind != EntryKind::Notice => Some(text),
+            _ => None,
+        }
     }
 
     /// The notices that say what is under way.
