@@ -20,8 +20,11 @@ export function TextArea({ label, value, rows = 3, onKeyDown, ...rest }: TextAre
   useLayoutEffect(() => {
     const area = ref.current;
     if (!area?.offsetParent) return;
+    // Were the field to shrink even for this moment, what scrolls beside it would lose its place.
+    area.style.marginBottom = `${area.offsetHeight}px`;
     area.style.height = "auto";
     area.style.height = `${area.scrollHeight + area.offsetHeight - area.clientHeight}px`;
+    area.style.marginBottom = "";
   });
   return (
     <textarea

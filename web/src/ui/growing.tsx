@@ -14,7 +14,7 @@ export function useGrowing<T>(items: readonly T[]): [shown: T[], more: VNode | n
   ];
 }
 
-function More({ onWanted }: { onWanted: () => void }): VNode {
+export function More({ onWanted }: { onWanted: () => void }): VNode {
   const ref = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const observer = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && onWanted());

@@ -1,14 +1,46 @@
 // Markdown becomes elements, never HTML, so nothing that an agent writes can become markup or load anything.
 
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { Check, Copy } from "lucide";
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { Button } from "./button";
+import { Code } from "./code";
+import { GrowingText } from "./markdown-tokens";
 import "./markdown.css";
 
+/** The rest of a longer text stays plain, in pieces that are laid out only once they are in sight. */
+const MAX_PARSED_CHARS = 100_000;
+const PIECE = /.{1,8000}\S{0,200}/gs;
+const ENTITY = /&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]{1,31});/gi;
+/** A block that streams is coloured anew as it grows, which for a longer one takes more than a frame. */
+const MAX_COLOURED_CHARS = 12_000;
+const COPIED_FOR_MS = 1500;
+
+/** Cheap to draw again as `text` grows. */
 export function Markdown({ text }: { text: string }): VNode {
+  const [growing] = useState(() => new GrowingText());
+  const parsed = text.slice(0, MAX_PARSED_CHARS);
+  const tokens = useMemo(() => growing.parse(parsed), [parsed]);
   return (
-    <div class="markdown">{useMemo(() => draw(Lexer.lex(text, { gfm: true, breaks: true })), [text])}</div>
+    <div class="markdown">
+      {tokens.map((token, place) => (
+        <Block key={place} token={token} />
+      ))}
+      {text
+        .slice(MAX_PARSED_CHARS)
+        .match(PIECE)
+        ?.map((piece, place) => (
+          <div key={`piece ${place}`} class="plain-text piece">
+            {piece}
+          </div>
+        ))}
+    </div>
   );
+}
+
+function Block({ token }: { token: Token }): VNode {
+  return useMemo(() => <>{drawToken(token as MarkedToken)}</>, [token]);
 }
 
 function draw(tokens: Token[]): ComponentChildren {
@@ -43,7 +75,7 @@ function drawToken(token: MarkedToken): ComponentChildren {
     case "table":
       return drawTable(token);
     case "code":
-      return h("pre", null, h("code", null, token.text));
+      return <CodeBlock {...token} />;
     case "codespan":
       return h("code", null, token.text);
     case "link":
@@ -51,11 +83,11 @@ function drawToken(token: MarkedToken): ComponentChildren {
     case "image":
       return drawLink(token.href, `[image: ${token.text || token.href}]`);
     case "text":
-      return token.tokens ? draw(token.tokens) : token.text;
+      return token.tokens ? draw(token.tokens) : decode(token.text);
     case "escape":
       return token.text;
     default:
-      return token.raw;
+      return <span class="plain-text">{token.raw}</span>;
   }
 }
 
@@ -63,10 +95,13 @@ function drawTable({ header, rows }: Tokens.Table): VNode {
   const row = (cells: Tokens.TableCell[], tag: "th" | "td"): ComponentChildren =>
     h("tr", null, ...cells.map((cell) => h(tag, { style: { textAlign: cell.align } }, draw(cell.tokens))));
   return (
-    <table>
-      <thead>{row(header, "th")}</thead>
-      <tbody>{rows.map((cells) => row(cells, "td"))}</tbody>
-    </table>
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to pan it
+    <div class="table" data-pans tabIndex={0}>
+      <table>
+        <thead>{row(header, "th")}</thead>
+        <tbody>{rows.map((cells) => row(cells, "td"))}</tbody>
+      </table>
+    </div>
   );
 }
 
@@ -77,4 +112,48 @@ function drawLink(href: string, text: ComponentChildren): ComponentChildren {
       {text}
     </a>
   );
+}
+
+function CodeBlock({ text, lang }: Tokens.Code): VNode {
+  const [isCopied, setCopied] = useState(false);
+
+  const language = lang?.split(" ", 1)[0];
+  const copy = async (): Promise<void> => {
+    await navigator.clipboard.writeText(text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), COPIED_FOR_MS);
+  };
+  return (
+    <div class="code-block">
+      {/* A page on plain HTTP has no clipboard. */}
+      {isSecureContext && (
+        <Button
+          kind="quiet"
+          icon={isCopied ? Check : Copy}
+          label={isCopied ? "Copied" : "Copy"}
+          onClick={copy}
+        />
+      )}
+      <pre>
+        {language && text.length <= MAX_COLOURED_CHARS ? (
+          <Code text={text} language={language} />
+        ) : (
+          <code>{text}</code>
+        )}
+      </pre>
+    </div>
+  );
+}
+
+const characters = new Map<string, string>();
+
+/** The parser is given one entity at a time, and never any markup. */
+function decode(text: string): string {
+  return text.replace(ENTITY, (entity) => {
+    const character =
+      characters.get(entity) ??
+      new DOMParser().parseFromString(`.${entity}`, "text/html").body.textContent.slice(1);
+    characters.set(entity, character);
+    return character;
+  });
 }
