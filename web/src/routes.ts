@@ -8,6 +8,8 @@ export const ROUTES: Record<string, (params: never) => unknown> = {
   "/board": BoardScreen,
   "/repos/:repo": BoardScreen,
   "/repos/:repo/plans/:id": lazy(() => import("./screens/plan")),
+  "/repos/:repo/sessions/:id": lazy(() => import("./screens/session")),
+  "/sessions": lazy(() => import("./screens/sessions")),
   "/search": lazy(() => import("./screens/search")),
   "/settings": lazy(() => import("./screens/settings")),
 };

@@ -1,0 +1,128 @@
+import { MessagesSquare, Search } from "lucide";
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { watch } from "../../api/link";
+import type { Api } from "../../api/types";
+import { ago } from "../../format";
+import { stateOf } from "../../parts/session-state";
+import { sessionPath } from "../../paths";
+import { Screen } from "../../shell/screen";
+import { applyDelta } from "../../state/delta";
+import { repos } from "../../state/inbox";
+import { Select } from "../../ui/fields";
+import { More } from "../../ui/growing";
+import { Icon } from "../../ui/icon";
+import { Empty, Pending } from "../../ui/notice";
+import { useQuery } from "../../ui/query";
+import { NewSessionButton } from "./new-session";
+import "./sessions.css";
+
+type Card = Api["SessionCard"];
+
+const STEP = 50;
+
+interface Listed {
+  cards?: ReadonlyMap<string, Card>;
+  total?: number;
+  error?: string;
+}
+
+export default function SessionsScreen(): VNode {
+  const [repo, setRepo] = useQuery("repo");
+  const [limit, setLimit] = useState(STEP);
+  const { cards, total = 0, error } = useSessions(repo, limit);
+  const names = [...(repos.value?.keys() ?? [])].sort();
+  const sorted = [...(cards?.values() ?? [])].sort(inOrder);
+  const actions = names.length > 0 && (
+    <>
+      <a class="button quiet square" href="/search" aria-label="Search">
+        <Icon of={Search} />
+      </a>
+      <NewSessionButton repo={repo} />
+    </>
+  );
+  return (
+    <Screen title="Sessions" actions={actions}>
+      {(names.length > 1 || repo) && (
+        <div class="sessions-filter">
+          <Select
+            label="Show"
+            hidesLabel
+            value={repo}
+            options={[["", "All repositories"], ...names.map((name) => [name, name] as const)]}
+            onChange={setRepo}
+          />
+        </div>
+      )}
+      {!cards && <Pending error={error} />}
+      <Group title="Open" cards={sorted.filter((card) => card.live !== "none")} />
+      <Group title="Earlier" cards={sorted.filter((card) => card.live === "none")} />
+      {sorted.length === limit && limit < total && <More key={limit} onWanted={() => setLimit(2 * limit)} />}
+      {cards?.size === 0 && repos.value && (
+        <Empty icon={MessagesSquare} title="No sessions yet">
+          <p>A session is a live conversation with an agent in your checkout. It asks before it acts.</p>
+          {names.length > 0 ? (
+            <NewSessionButton repo={repo} text="Start a session" />
+          ) : (
+            <a class="button primary" href="/">
+              Add a repository
+            </a>
+          )}
+        </Empty>
+      )}
+    </Screen>
+  );
+}
+
+function useSessions(repo: string, limit: number): Listed {
+  const [listed, setListed] = useState<Listed>({});
+  useEffect(
+    () =>
+      watch("WatchSessions", {
+        request: () => ({ repo: repo || undefined, limit }),
+        onReply: ({ sessions, sessions_gone, total }, isFirst) =>
+          setListed(({ cards }) => ({
+            cards: applyDelta(isFirst ? undefined : cards, sessions, sessions_gone, (card) => card.id),
+            total,
+          })),
+        onFailure: (error) => setListed({ error }),
+      }),
+    [repo, limit],
+  );
+  return listed;
+}
+
+/** Those that wait for the owner, then the most recently active. */
+function inOrder(one: Card, other: Card): number {
+  const rank = ({ state, last_activity }: Card): string =>
+    `${Number(state === "blocked")}${last_activity ?? ""}`;
+  return Number(rank(one) < rank(other)) - Number(rank(one) > rank(other));
+}
+
+function Group({ title, cards }: { title: string; cards: Card[] }): VNode | null {
+  if (cards.length === 0) return null;
+  return (
+    <section class="section stack" aria-label={title}>
+      <h2 class="section-title">{title}</h2>
+      <div class="list sessions-list">
+        {cards.map((card) => {
+          const { repo, id, title, last_activity, live } = card;
+          const [state, tone] = stateOf(card);
+          return (
+            <a key={id} class="list-row" href={sessionPath(repo, id)}>
+              <div class="grows">
+                <p class="clipped">{title || "Untitled"}</p>
+                <p class="detail clipped">
+                  {[repo, live === "tui" && "in a terminal", last_activity && ago(last_activity)]
+                    .filter(Boolean)
+                    .join(" · ")}
+                </p>
+              </div>
+              {live !== "none" && <span class={`badge ${tone}`}>{state}</span>}
+            </a>
+          );
+        })}
+      </div>
+    </section>
+  );
+}
