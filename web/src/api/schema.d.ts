@@ -208,6 +208,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/repos/{repo}/items/{id}/attempts/{attempt}/transcript": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The blocks of an attempt's conversation before an index: by default, the last 50 */
+        get: operations["attempt-transcript-page"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos/{repo}/items/{id}/draft": {
         parameters: {
             query?: never;
@@ -1611,6 +1628,14 @@ export interface components {
             kind: "attempt";
             task: string;
         };
+        SessionCard: {
+            id: components["schemas"]["SessionId"];
+            last_activity?: string | null;
+            live: components["schemas"]["Liveness"];
+            repo: components["schemas"]["RepoName"];
+            state: components["schemas"]["TurnState"];
+            title?: string | null;
+        };
         /** @description 1 to 128 characters of `[A-Za-z0-9._-]`. */
         SessionId: string;
         SessionRequest: {
@@ -1624,6 +1649,8 @@ export interface components {
             live: components["schemas"]["Liveness"];
             model?: components["schemas"]["ModelRoute"] | null;
             state: components["schemas"]["TurnState"];
+            thinking?: components["schemas"]["Thinking"] | null;
+            title?: string | null;
             usage?: components["schemas"]["Usage"] | null;
         };
         SessionView: {
@@ -1891,6 +1918,24 @@ export interface components {
                     _tag: "Pong";
                 };
             };
+            WatchAttempt: {
+                request: {
+                    /** Format: int32 */
+                    attempt: number;
+                    /**
+                     * Format: int64
+                     * @description From a page of the transcript, or from the last batch that was applied.
+                     */
+                    cursor: number;
+                    repo: string;
+                    task: string;
+                };
+                reply: {
+                    /** @enum {string} */
+                    _tag: "TranscriptChanged";
+                    batch: components["schemas"]["TranscriptChanges"];
+                };
+            };
             WatchBoard: {
                 request: {
                     repo: string;
@@ -1913,6 +1958,41 @@ export interface components {
                     items_gone: string[];
                     repos: components["schemas"]["RepoSummary"][];
                     repos_gone: string[];
+                };
+            };
+            WatchSession: {
+                request: {
+                    /**
+                     * Format: int64
+                     * @description From a page of the transcript, or from the last batch that was applied.
+                     */
+                    cursor: number;
+                    repo: string;
+                    session: string;
+                };
+                reply: {
+                    /** @enum {string} */
+                    _tag: "TranscriptChanged";
+                    batch: components["schemas"]["TranscriptChanges"];
+                } | {
+                    /** @enum {string} */
+                    _tag: "StatusChanged";
+                    status: components["schemas"]["SessionStatus"];
+                };
+            };
+            WatchSessions: {
+                request: {
+                    /** @description How many: the live ones first, then the most recently active. */
+                    limit: number;
+                    /** @description Only this repository's. */
+                    repo?: string | null;
+                };
+                reply: {
+                    /** @enum {string} */
+                    _tag: "SessionsChanged";
+                    sessions: components["schemas"]["SessionCard"][];
+                    sessions_gone: string[];
+                    total: number;
                 };
             };
         };
@@ -2791,6 +2871,87 @@ export interface operations {
                     "application/json": {
                         ok: boolean;
                         text: string;
+                    };
+                };
+            };
+        };
+    };
+    "attempt-transcript-page": {
+        parameters: {
+            query?: {
+                before?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+                attempt: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        blocks: components["schemas"]["TranscriptBlock"][];
+                        /**
+                         * Format: int64
+                         * @description The point in the journal that the page shows. A stream from it has all that came later.
+                         */
+                        cursor: number;
+                        /**
+                         * Format: int64
+                         * @description How many blocks the whole transcript has.
+                         */
+                        total: number;
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
                     };
                 };
             };
