@@ -26,3 +26,4 @@ mod target;
 mod verdicts;
 mod version;
 mod web_channel;
+mod workspace;

@@ -1,7 +1,7 @@
 //! Where everything is kept: records in `<repo>/.radian/arc`, and agents' files under `$RADIAN_HOME`.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hub_core::process::Slot;
 use hub_core::{Home, Result, digest, files};
@@ -97,24 +97,60 @@ impl Layout {
         self.local(&attempt.task).join(attempt.number.to_string())
     }
 
-    pub fn task_place(&self, task: &TaskId) -> Place {
-        self.place(&self.work.join(format!("tasks/{task}")))
+    /// Holds a folder for each task whose workspace is on disk.
+    pub fn task_places(&self) -> PathBuf {
+        self.work.join("tasks")
     }
 
-    /// Holds the checkout of the gate that is running, and what a killed one left.
+    pub fn task_place(&self, task: &TaskId) -> Place {
+        Place { cache: self.agent_cache(), ..Place::at(self.task_places().join(task.as_str())) }
+    }
+
+    /// The tool caches that the repository's agents share. No gate reads them.
+    pub fn agent_cache(&self) -> PathBuf {
+        self.work.join("cache")
+    }
+
+    /// Holds the checkout in which checks run, and the builds that are kept for the next.
+    /// Only the holder of [`Self::commands_lock`] may touch it.
     pub fn gate_places(&self) -> PathBuf {
         self.work.join("gates")
     }
 
-    pub fn place(&self, dir: &Path) -> Place {
-        Place { clone: dir.join("clone"), private: dir.join("private"), cache: self.work.join("cache") }
+    /// Holds what is saved or can be made again, until it has been deleted.
+    pub fn trash(&self) -> PathBuf {
+        self.work.join("trash")
+    }
+
+    pub fn restored_dir(&self) -> PathBuf {
+        self.work.join("restored")
+    }
+
+    /// Where a task's workspace is restored to the first time, the second, and so on.
+    pub fn restored(&self, task: &TaskId) -> impl Iterator<Item = PathBuf> {
+        let names =
+            [task.to_string()].into_iter().chain((2..).map(move |number: u64| format!("{task}.{number}")));
+        names.map(|name| self.restored_dir().join(name))
+    }
+
+    /// Holds the checkouts that are only read, each with a lock beside it.
+    pub fn reading_places(&self) -> PathBuf {
+        self.work.join("readings")
     }
 }
 
 /// The folders that one sandbox can write.
 #[derive(Debug, Clone)]
 pub struct Place {
+    /// Holds the others, but for a shared cache. It is not writable itself.
+    pub dir: PathBuf,
     pub clone: PathBuf,
     pub private: PathBuf,
     pub cache: PathBuf,
+}
+
+impl Place {
+    pub fn at(dir: PathBuf) -> Self {
+        Self { clone: dir.join("clone"), private: dir.join("private"), cache: dir.join("cache"), dir }
+    }
 }

@@ -8,6 +8,7 @@ pub mod budget;
 mod checkout;
 mod config;
 mod driver;
+mod folders;
 mod gate;
 mod git;
 mod hooks;
@@ -28,6 +29,7 @@ mod rework;
 mod shell;
 mod store;
 pub mod views;
+mod workspaces;
 
 pub use attempt::run_worker;
 pub use gate::run_gate;

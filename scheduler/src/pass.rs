@@ -48,8 +48,10 @@ pub fn run_once(project: &Project, report: Report<'_>) -> Result<()> {
         err!(Busy, "runner.lock is locked by another process{holder}, which runs the passes")
     })?;
     crate::actions::check_worker_commands(project)?;
-    let outcome = run(&mut Driver::new(project, &Stop::on_signals()?, report)?, &runner, &mut Unlimited)?;
+    let stop = Stop::on_signals()?;
+    let outcome = run(&mut Driver::new(project, &stop, report)?, &runner, &mut Unlimited)?;
     outcome.problems.iter().for_each(|problem| report(format!("warning: {problem}")));
+    crate::workspaces::clean_up_merged(project, &stop, report)?;
     if !outcome.moved {
         report("no transition".into());
     }

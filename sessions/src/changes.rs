@@ -42,6 +42,15 @@ pub struct FileDiff {
     pub text: String,
 }
 
+impl FileChange {
+    /// From one field of `--numstat -z`.
+    pub fn from_numstat(field: &str) -> Option<Self> {
+        let mut columns = field.splitn(3, '\t');
+        let mut count = || columns.next().map(|count| count.parse().unwrap_or(0));
+        Some(Self { added: count()?, removed: count()?, path: columns.next()?.to_owned() })
+    }
+}
+
 impl<'a> Change<'a> {
     pub fn between(launcher: &'a dyn Launcher, from: impl ToString, to: impl ToString) -> Self {
         Self { launcher, revisions: vec![from.to_string(), to.to_string()], index: None }
@@ -77,12 +86,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn files(&self) -> Result<Vec<FileChange>> {
-        let parse = |line: &str| {
-            let mut columns = line.splitn(3, '\t');
-            let mut count = || columns.next().map(|count| count.parse().unwrap_or(0));
-            Some(FileChange { added: count()?, removed: count()?, path: columns.next()?.to_owned() })
-        };
-        Ok(self.diff(["--numstat", "-z"]).text()?.split('\0').filter_map(parse).collect())
+        Ok(self.diff(["--numstat", "-z"]).text()?.split('\0').filter_map(FileChange::from_numstat).collect())
     }
 
     pub fn file(&self, path: &str) -> Result<FileDiff> {

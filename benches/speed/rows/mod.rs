@@ -4,6 +4,7 @@ mod chain;
 mod event;
 mod growth;
 mod idle;
+mod large_repository;
 mod list;
 mod request;
 mod start;
@@ -24,6 +25,7 @@ pub const GROUPS: &[Group] = &[
     ("cli-list", list::on_the_command_line),
     ("event", event::rows),
     ("chain", chain::rows),
+    ("large-repository", large_repository::rows),
     ("session-stream", streaming::rows),
     ("session-list", transcripts::list),
     ("session-page", transcripts::newest_page),

@@ -58,18 +58,12 @@ impl Git {
     }
 
     /// Several commands in one launch, since entering a sandbox costs more than a command does.
-    /// The first that fails ends it.
-    pub fn sequence(launcher: &dyn Launcher, commands: &[&[&str]]) -> Self {
-        // The shell gets each argument as a parameter, so none is ever read as shell text.
-        let (git, mut numbers) = (Vec::from_iter(overrides()).join(" "), 1..);
-        let lines = commands.iter().map(|args| {
-            let parameters = args.iter().zip(&mut numbers).map(|(_, number)| format!(r#" "${{{number}}}""#));
-            format!("git {git}{}", String::from_iter(parameters))
-        });
-        let mut command = launcher.shell(&Vec::from_iter(lines).join(" && "));
-        command.arg("sh").args(commands.concat());
-        let verbs = commands.iter().filter_map(|args| args.first().copied());
-        Self::of(command, Vec::from_iter(verbs).join(", "))
+    /// The arguments that follow are the script's parameters, so none is ever read as shell text.
+    pub fn script(launcher: &dyn Launcher, verb: &str, script: &str) -> Self {
+        let overrides = Vec::from_iter(overrides()).join(" ");
+        let mut command = launcher.shell(&format!("git() {{ command git {overrides} \"$@\"; }}\n{script}"));
+        command.arg("sh");
+        Self::of(command, verb.into())
     }
 
     fn of(mut command: Command, verb: String) -> Self {
@@ -197,11 +191,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sequence_keeps_its_arguments_as_text_and_ends_at_a_failure() {
-        let awkward = "it's \"$HOME\" `pwd`; *";
-        let echo = ["-c", &format!("a.b={awkward}"), "config", "a.b"];
-        let commands: [&[&str]; 5] = [&echo, &echo, &echo, &["no-such-verb"], &echo];
-        let mut output = Git::sequence(&std::env::temp_dir(), &commands).output().unwrap();
-        assert_eq!((output.text().unwrap(), output.ending.code()), ([awkward; 3].join("\n"), Some(1)));
+    fn a_script_keeps_its_arguments_as_text_and_has_the_overrides() {
+        let (awkward, script) =
+            ("it's \"$HOME\" `pwd`; *", r#"git -c "a.b=$1" config a.b; git config gc.auto"#);
+        let printed = Git::script(&std::env::temp_dir(), "config", script).args([awkward]).text().unwrap();
+        assert_eq!(printed, format!("{awkward}\n0"));
     }
 }

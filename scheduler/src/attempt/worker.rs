@@ -78,7 +78,7 @@ impl Worker<'_> {
     fn work(&self, finished: &mut Finished) -> Result<()> {
         let (settings, limits) = (&self.project.settings, &self.config.limits);
         let flow = &self.config.flow_of(&self.task)?;
-        let (agent, backend) = (agent_for(self.project, flow)?, Backend::probe(settings)?);
+        let (agent, backend) = (agent_for(self.project, flow)?, Backend::probe_unless_recent(settings)?);
         let workspace = self.prepare(&backend, &mut finished.notes)?;
         let assignment = Assignment {
             settings,

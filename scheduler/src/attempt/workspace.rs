@@ -9,20 +9,28 @@ use sessions::sandbox::Backend;
 
 use super::worker::Worker;
 use crate::config::BeforeAttempt;
-use crate::git::PrivateClone;
+use crate::git::{Fresh, PrivateClone, Upstream};
 use crate::layout::Layout;
 use crate::model::TaskId;
 use crate::records::{Conflicted, Installing, Record};
-use crate::shell;
+use crate::{folders, shell};
 
 pub(super) struct Workspace {
     pub clone: PrivateClone,
     pub target: CommitId,
+    upstream: Upstream,
     /// The task's branch in the owner's repository, once there is one.
     pub branch_tip: Option<CommitId>,
     pub conflicts: Vec<String>,
     /// What went wrong on the way here that the agent may be able to put right.
     pub troubles: Vec<String>,
+}
+
+impl Workspace {
+    /// The commits that the owner's repository is sure to have.
+    pub fn known(&self) -> Vec<&CommitId> {
+        self.branch_tip.iter().chain([&self.target]).collect()
+    }
 }
 
 /// A commit that this machine remembers for a task.
@@ -70,36 +78,31 @@ impl Worker<'_> {
         let place = layout.task_place(id);
         let base = Anchor::Base.read(layout, id).filter(|_| place.clone.exists());
         let target = repository.target_after(id, base.as_ref().unwrap_or(&target), &target)?;
-        let is_new = base.is_none();
-        if is_new {
-            if place.clone.exists() {
-                // Most likely half made. But nothing that might hold work is ever deleted.
-                let aside = place.clone.with_extension(digest::random_hex::<4>());
-                fs::rename(&place.clone, &aside).at(&place.clone)?;
-                notes.push(format!("an earlier clone was moved to {}", aside.display()));
-            }
-            self.check_branch(branch_tip.as_ref(), None)?;
-            Installing::remove(&self.local_dir())?;
-            PrivateClone::create(repository, &place, &id.branch(), &target)?;
-        }
         let variables = [
             ("ARC_TASK", id.to_string()),
             ("ARC_ATTEMPT", self.task.current_attempt().to_string()),
             ("ARC_WORKTREE", place.clone.display().to_string()),
         ];
-        let clone = PrivateClone::open(backend, repository, place, &variables, &self.stop)?;
-        if is_new {
-            let start = branch_tip.as_ref().unwrap_or(&target);
-            clone.check_out(start)?;
-            Anchor::Base.write(
-                layout,
-                id,
-                &repository.merge_base(start, &target)?.unwrap_or_else(|| start.clone()),
-            )?;
-        }
+        let (is_new, mut upstream) = (base.is_none(), Upstream::default());
+        let clone = if let Some(base) = base {
+            upstream = repository.upstream(&place, &base, &target, &self.stop)?;
+            PrivateClone::open(backend, repository, place, &variables, &self.stop)?
+        } else {
+            self.check_branch(branch_tip.as_ref(), None)?;
+            let fresh = Fresh {
+                repository,
+                config: &self.config.workspace,
+                place,
+                branch: &id.branch(),
+                commit: branch_tip.as_ref().unwrap_or(&target),
+                target: &target,
+                stop: &self.stop,
+            };
+            self.make_clone(&fresh, backend, &variables, notes)?
+        };
 
         let mut workspace =
-            Workspace { clone, target, branch_tip, conflicts: Vec::new(), troubles: Vec::new() };
+            Workspace { clone, target, upstream, branch_tip, conflicts: Vec::new(), troubles: Vec::new() };
         let is_pristine = is_new && workspace.branch_tip.is_none();
         if !is_pristine {
             workspace.clone.remove_stale_locks()?;
@@ -109,6 +112,32 @@ impl Worker<'_> {
         }
         self.run_set_up(&mut workspace, is_pristine, notes)?;
         Ok(workspace)
+    }
+
+    fn make_clone(
+        &self,
+        fresh: &Fresh<'_>,
+        backend: &Backend,
+        variables: &[(&str, String)],
+        notes: &mut Vec<String>,
+    ) -> Result<PrivateClone> {
+        let (place, unfinished) = (&fresh.place, fresh.place.dir.join("unfinished"));
+        if unfinished.exists() {
+            folders::remove(&place.clone)?;
+        } else if place.clone.exists() {
+            // Its record is gone, but an agent may have worked there. It is saved with the new one.
+            let aside = place.clone.with_extension(digest::random_hex::<4>());
+            fs::rename(&place.clone, &aside).at(&place.clone)?;
+            notes.push(format!("an earlier clone was moved to {}", aside.display()));
+        }
+        files::remove(&Anchor::Base.path(&self.project.layout, &self.task.id))?;
+        Installing::remove(&self.local_dir())?;
+        files::append(&unfinished)?;
+        let clone = fresh.make(backend, variables, notes)?;
+        files::remove(&unfinished)?;
+        let base = self.repository.merge_base(fresh.commit, fresh.target)?;
+        Anchor::Base.write(&self.project.layout, &self.task.id, base.as_ref().unwrap_or(fresh.commit))?;
+        Ok(clone)
     }
 
     /// Refuses a branch that someone else moved: delivering would drop their commits.
@@ -201,6 +230,9 @@ impl Worker<'_> {
                 ));
                 return Ok(());
             }
+        }
+        if let Err(error) = workspace.clone.follow(&workspace.upstream, &self.config.workspace) {
+            workspace.troubles.push(format!("A submodule is not where the target has it: {error}."));
         }
         Anchor::Base.write(layout, id, &workspace.target)
     }

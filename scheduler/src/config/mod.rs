@@ -3,6 +3,7 @@
 mod checks;
 mod gate;
 mod review;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,6 +16,7 @@ use sessions::agents::AgentName;
 
 pub use self::gate::{BeforeAttempt, Gate, Profile, StageRule};
 pub use self::review::{AgentChoice, RepositoryPath, Reviewer};
+pub use self::workspace::WorkspaceConfig;
 use crate::model::{FixLevel, HookPoint, Slug, Task};
 
 #[derive(Debug, Default, Deserialize)]
@@ -22,6 +24,7 @@ use crate::model::{FixLevel, HookPoint, Slug, Task};
 pub struct Config {
     schema_version: Option<Bounded<1, 1>>,
     pub repository: RepositoryConfig,
+    pub workspace: WorkspaceConfig,
     pub ids: Ids,
     pub limits: Limits,
     worker: Worker,

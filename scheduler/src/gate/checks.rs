@@ -37,7 +37,7 @@ impl Checks<'_> {
         if self.lines.is_empty() {
             return Ok(());
         }
-        let (id, backend) = (&self.task.id, Backend::probe(&self.project.settings)?);
+        let (id, backend) = (&self.task.id, Backend::probe_unless_recent(&self.project.settings)?);
         let wanted = Wanted {
             repository,
             commit: &candidate,

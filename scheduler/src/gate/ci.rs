@@ -41,7 +41,7 @@ impl Checks<'_> {
         self.publish(repository, remote, &candidate, stop)?;
 
         let own = [("ARC_CANDIDATE_SHA", candidate.as_str()), ("ARC_REMOTE", remote), ("ARC_HOOK", "ci")];
-        let place = project.layout.place(&project.layout.gate_places().with_file_name("host"));
+        let place = crate::layout::Place::at(project.layout.gate_places().with_file_name("host"));
         let policy = Policy::for_clone(project.root().into(), place.private, place.cache);
         // Nothing is confined, but the lines end with this process, however that ends.
         let host = Backend::unconfined(&project.settings).confine(policy)?;

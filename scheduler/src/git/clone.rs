@@ -1,26 +1,26 @@
 //! A clone that borrows the repository's objects, in which sandboxed code may do as it likes.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use hub_core::files::{self, Durability};
 use hub_core::git::{CommitId, Git};
 use hub_core::process::{self, Ending, Launcher, Limits, Stop};
-use hub_core::{Context, Result, bail};
+use hub_core::{Context, Result, bail, files};
 use sessions::changes::Change;
 use sessions::sandbox::{Backend, Policy, Sandbox};
 
-use super::{AUTHOR, Repository, fields};
+use super::{AUTHOR, Lent, Repository, fields};
 use crate::layout::Place;
+use crate::records::Record;
 
 /// Git in a clone obeys whatever was planted there, so no command is waited for without end.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(3600);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
-const STATUS: [&str; 6] =
+pub(super) const STATUS: [&str; 6] =
     ["status", "--porcelain=v2", "--branch", "--no-renames", "--untracked-files=normal", "-z"];
 
 pub struct PrivateClone {
@@ -38,29 +38,6 @@ pub struct Status {
 }
 
 impl PrivateClone {
-    /// Makes an empty clone on `branch`, in a folder that must not exist. The target's name points
-    /// at `target`, for the agent to compare with. This is the one time that the host writes there.
-    pub fn create(repository: &Repository, place: &Place, branch: &str, target: &CommitId) -> Result<()> {
-        let (facts, git_dir) = (&repository.facts, place.clone.join(".git"));
-        fs::create_dir_all(place.clone.parent().unwrap_or(&place.clone)).at(&place.clone)?;
-        fs::create_dir(&place.clone).at(&place.clone)?;
-        let init = [
-            "init",
-            "--quiet",
-            "--template=",
-            "--initial-branch",
-            branch,
-            "--object-format",
-            &facts.object_format,
-        ];
-        Git::new(&place.clone, init).env("GIT_DEFAULT_REF_FORMAT", "files").run()?;
-
-        let write = |name: &str, bytes: &[u8]| files::write(&git_dir.join(name), bytes, Durability::Unsynced);
-        write("objects/info/alternates", facts.common_dir.join("objects").as_os_str().as_encoded_bytes())?;
-        write(&format!("refs/heads/{}", repository.target_branch), format!("{target}\n").as_bytes())?;
-        files::read(&facts.common_dir.join("shallow"))?.map_or(Ok(()), |shallow| write("shallow", &shallow))
-    }
-
     pub fn open(
         backend: &Backend,
         repository: &Repository,
@@ -68,16 +45,23 @@ impl PrivateClone {
         variables: &[(&str, String)],
         stop: &Stop,
     ) -> Result<Self> {
+        let lent = Lent::read(&place.dir).unwrap_or_default();
         let policy = Policy::for_clone(place.clone, place.private, place.cache)
-            .hidden(repository.root.join(".radian"))
-            .readable(repository.facts.common_dir.join("objects"));
+            .hidden(repository.root.join(".radian"));
+        let policy = repository.borrowed().into_iter().chain(lent.readable).fold(policy, Policy::readable);
         let policy = variables.iter().fold(policy, |policy, (name, value)| policy.env(name, value));
         Ok(Self { sandbox: backend.confine(policy.clone())?, policy, stop: stop.clone() })
     }
 
-    /// Fills a new clone.
-    pub fn check_out(&self, commit: &CommitId) -> Result<()> {
-        self.git(["reset", "--quiet", "--hard", commit.as_str()]).run().map(drop)
+    /// Writes files that are missing from the working tree, through their filters.
+    pub(super) fn check_out_files(&self, paths: &[String]) -> Result<()> {
+        let paths = files::scratch(&paths.join("\0"))?;
+        self.git(["checkout-index", "--index", "-z", "--stdin"]).stdin(paths).run().map(drop)
+    }
+
+    /// Has git notice that files whose times changed are as they were.
+    pub fn refresh(&self) -> Result<()> {
+        self.git(["update-index", "-q", "--refresh"]).run().map(drop)
     }
 
     pub fn status(&self) -> Result<Status> {
@@ -93,10 +77,6 @@ impl PrivateClone {
             self.git(["merge", "--quiet", "--no-ff", "--no-gpg-sign", "-m", &message, target.as_str()]);
         let merged = merge.by(AUTHOR.0, AUTHOR.1).output()?;
         Ok((!merged.ending.success()).then(|| merged.error().to_string()))
-    }
-
-    pub fn is_merging(&self) -> Result<bool> {
-        Ok(self.git(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?.is_some())
     }
 
     /// Those of `paths` that hold conflict markers, but for any that hold some in `target` as well.
@@ -127,22 +107,12 @@ impl PrivateClone {
         self.housekeep(find.stdin(Stdio::null()))
     }
 
-    /// Returns the status afterwards.
-    pub fn commit_all(&self, subject: &str) -> Result<Status> {
-        let commit = ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "-m", subject];
-        let sequence = Git::sequence(&self.sandbox, &[&["add", "--all"], &commit, &STATUS]);
-        Ok(Status::parse(&self.limited(sequence).by(AUTHOR.0, AUTHOR.1).text()?))
-    }
-
-    /// The objects of `head` that the commits in `known` do not have.
-    pub fn pack(&self, head: &CommitId, known: &[&CommitId]) -> Result<File> {
+    /// The objects of `head` that the commits in `known` do not have, from the repository at `path`.
+    pub(super) fn pack_in(&self, path: &str, head: &CommitId, known: &[&CommitId]) -> Result<File> {
         let revisions =
             known.iter().fold(format!("{head}\n"), |revisions, known| format!("{revisions}^{known}\n"));
-        Ok(self
-            .git(["pack-objects", "--quiet", "--revs", "--stdout"])
-            .stdin(files::scratch(&revisions)?)
-            .run()?
-            .stdout)
+        let pack = self.script("pack-objects", r#"git -C "./$1" pack-objects --quiet --revs --stdout"#);
+        Ok(pack.args([path]).stdin(files::scratch(&revisions)?).run()?.stdout)
     }
 
     /// What is neither tracked nor ignored. A folder that holds nothing tracked is named once.
@@ -153,12 +123,7 @@ impl PrivateClone {
 
     /// Keeps untracked `paths` out of later commits.
     pub fn ignore<'p>(&self, paths: impl Iterator<Item = &'p String>) -> Result<()> {
-        let pattern = |path: &String| {
-            let escaped =
-                path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
-            format!("/{}\n", escaped.collect::<String>())
-        };
-        let patterns: String = paths.filter(|path| !path.contains('\n')).map(pattern).collect();
+        let patterns = patterns(paths);
         if patterns.is_empty() {
             return Ok(());
         }
@@ -185,6 +150,10 @@ impl PrivateClone {
         )
     }
 
+    pub(super) fn script(&self, verb: &str, script: &str) -> Git {
+        self.limited(Git::script(&self.sandbox, verb, script))
+    }
+
     fn git<const N: usize>(&self, args: [&str; N]) -> Git {
         self.limited(Git::new(&self.sandbox, args))
     }
@@ -207,8 +176,17 @@ impl PrivateClone {
     }
 }
 
+/// Lines of an ignore file that match exactly these paths.
+pub(super) fn patterns<'p>(paths: impl Iterator<Item = &'p String>) -> String {
+    let pattern = |path: &String| {
+        let escaped = path.chars().flat_map(|c| "\\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+        format!("/{}\n", escaped.collect::<String>())
+    };
+    paths.filter(|path| !path.contains('\n')).map(pattern).collect()
+}
+
 impl Status {
-    fn parse(printed: &str) -> Self {
+    pub(super) fn parse(printed: &str) -> Self {
         let mut parsed = Self::default();
         for line in fields(printed) {
             let path = |column: usize| line.splitn(column + 1, ' ').last().unwrap_or_default().to_owned();

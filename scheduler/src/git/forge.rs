@@ -37,6 +37,7 @@ impl Repository {
                 "{remote}/{branch} has commits that are not this task's; rename or delete that branch there"
             );
         }
+        self.push_large_files(remote, commit)?;
         let lease = format!("--force-with-lease=refs/heads/{branch}:{}", tip.map_or("", CommitId::as_str));
         self.push_to(remote, commit, &branch).args([lease]).stop_on(stop).run().map(drop)
     }

@@ -54,6 +54,7 @@ impl Repository {
     }
 
     fn push(&self, remote: &str, candidate: &CommitId, base: &CommitId, slot: File) -> Result<()> {
+        self.push_large_files(remote, candidate)?;
         // The candidate descends from `base`, so this forces nothing. It keeps the push from
         // undoing a rewind, which would bring back commits that someone removed.
         let only_from_base = format!("--force-with-lease=refs/heads/{}:{base}", self.target_branch);

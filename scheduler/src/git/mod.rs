@@ -1,19 +1,36 @@
 //! Git, on either side of the sandbox.
 //!
-//! [`Repository`] is the owner's, and is trusted. A [`PrivateClone`] is an agent's: once created,
+//! [`Repository`] is the owner's, and is trusted. A [`PrivateClone`] is an agent's: once made,
 //! git runs there only in the sandbox, and its commits come home as a checked pack.
 
+mod blobs;
 mod candidate;
 mod clone;
+mod commit_hooks;
+mod facts;
 mod forge;
+mod fresh;
+mod hand_over;
 mod history;
 mod landing;
+pub mod lfs;
+mod partial;
 mod repository;
+mod saved;
+mod settings;
+mod submodules;
+mod survey;
+mod upstream;
 
 pub use candidate::Candidate;
 pub use clone::{PrivateClone, Status};
+pub use facts::GitFacts;
+pub use fresh::{Fresh, Lent};
+pub use hand_over::{HandOver, Leftovers};
 pub use landing::Landing;
-pub use repository::{GitFacts, Repository};
+pub use repository::Repository;
+pub use saved::{Mode, SavedTree, saved_ref};
+pub use upstream::Upstream;
 
 /// Who commits what no person or agent committed.
 const AUTHOR: (&str, &str) = ("arc", "arc@localhost");

@@ -5,26 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hub_core::files::Stamp;
 use hub_core::git::{CommitId, Git};
 use hub_core::lock::Lock;
 use hub_core::process::Stop;
 use hub_core::{Result, bail, err};
 
-use super::AUTHOR;
-use sessions::changes::Change;
+use sessions::changes::{Change, FileChange};
+
+use super::{AUTHOR, GitFacts, fields};
 
 use crate::config::Config;
 use crate::model::TaskId;
-
-/// What git says of a repository that seldom changes.
-#[derive(Debug)]
-pub struct GitFacts {
-    pub common_dir: PathBuf,
-    pub object_format: String,
-    pub remotes: Vec<String>,
-    config_stamp: Option<Stamp>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Repository {
@@ -38,22 +29,6 @@ pub struct Repository {
 pub struct Branch {
     pub tip: CommitId,
     pub checked_out_in: Option<PathBuf>,
-}
-
-impl GitFacts {
-    pub fn read(root: &Path) -> Result<Self> {
-        let root = root.to_owned();
-        let asked = ["rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir"];
-        let answer = Git::new(&root, asked).text()?;
-        let (object_format, common_dir) = answer.split_once('\n').unwrap_or_default();
-        let config_stamp = Stamp::of(&Path::new(common_dir).join("config")).and_then(Stamp::settled);
-        let remotes = Git::new(&root, ["remote"]).text()?.lines().map(str::to_owned).collect();
-        Ok(Self { common_dir: common_dir.into(), object_format: object_format.into(), remotes, config_stamp })
-    }
-
-    pub fn still_hold(&self) -> bool {
-        self.config_stamp.is_some() && self.config_stamp == Stamp::of(&self.common_dir.join("config"))
-    }
 }
 
 impl Repository {
@@ -91,16 +66,7 @@ impl Repository {
         if let Some(remote) = &self.remote {
             let _lock = self.lock_target()?;
             let refspec = format!("+refs/heads/{}:{}", self.target_branch, self.target_ref());
-            let fetch = [
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-                remote,
-                &refspec,
-            ];
-            let fetched = self.git(fetch).timeout(Some(self.remote_timeout)).stop_on(stop).run();
+            let fetched = self.fetch(remote, stop).args(["--no-tags", &refspec]).run();
             fetched.map_err(|error| err!(Setup, "cannot fetch {}: {error}", self.target_name()))?;
         }
         self.known_target()
@@ -133,6 +99,12 @@ impl Repository {
     /// Whether `commit` is `tip` or one of its ancestors.
     pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
         Ok(self.merge_base(tip, commit)?.as_ref() == Some(commit))
+    }
+
+    /// False also if either commit is gone.
+    pub fn have_one_tree(&self, one: &CommitId, other: &CommitId) -> bool {
+        let trees = self.git(["rev-parse", &format!("{one}^{{tree}}"), &format!("{other}^{{tree}}")]).text();
+        trees.is_ok_and(|trees| trees.split_once('\n').is_some_and(|(one, other)| one == other))
     }
 
     /// The commit to merge with a task that began at `base`. That is `target`, unless an amend or a reset
@@ -171,6 +143,36 @@ impl Repository {
         Change::between(&self.root, from, to)
     }
 
+    /// The files that differ, and those of their paths at which `to` has a submodule.
+    pub fn changed_files(&self, from: &CommitId, to: &CommitId) -> Result<(Vec<FileChange>, Vec<String>)> {
+        let diff =
+            ["diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", "--ignore-submodules=none"];
+        let printed = self.git(diff).args([from.as_str(), to.as_str()]).text()?;
+        let (mut printed, mut links) = (fields(&printed).peekable(), Vec::new());
+        while let Some((modes, path)) =
+            printed.next_if(|it| it.starts_with(':')).and_then(|it| Some((it, printed.next()?)))
+        {
+            links.extend((modes.split(' ').nth(1) == Some("160000")).then(|| path.to_owned()));
+        }
+        Ok((printed.filter_map(FileChange::from_numstat).collect(), links))
+    }
+
+    pub fn objects(&self) -> PathBuf {
+        self.facts.common_dir.join("objects")
+    }
+
+    /// Whether `dir` is in the owner's checkout or git folder, where no agent writes.
+    pub fn is_own_folder(&self, dir: &Path) -> bool {
+        let is_inside =
+            |real: PathBuf| real.starts_with(&self.root) || real.starts_with(&self.facts.common_dir);
+        dir.is_absolute() && dir.canonicalize().is_ok_and(is_inside)
+    }
+
+    /// The folders that a clone reads its objects from.
+    pub(super) fn borrowed(&self) -> [PathBuf; 2] {
+        [self.objects(), self.large_files().objects()]
+    }
+
     /// `git log --oneline` and `git diff --stat` of a range.
     pub fn describe(&self, base: &CommitId, head: &CommitId) -> Result<String> {
         let log =
@@ -198,12 +200,18 @@ impl Repository {
         Git::new(&self.root, args)
     }
 
+    pub(super) fn fetch(&self, remote: &str, stop: &Stop) -> Git {
+        let fetch =
+            self.git(["fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", remote]);
+        fetch.timeout(Some(self.remote_timeout)).stop_on(stop)
+    }
+
     fn target_ref(&self) -> String {
         format!("refs/{}/{}", if self.remote.is_some() { "remotes" } else { "heads" }, self.target_name())
     }
 
     /// A ref that moved lately is a file that holds its commit. For any other kind, git is asked.
-    fn tip_of(&self, name: &str) -> Result<Option<CommitId>> {
+    pub(super) fn tip_of(&self, name: &str) -> Result<Option<CommitId>> {
         let loose = fs::read_to_string(self.facts.common_dir.join(name)).ok();
         match loose.and_then(|text| text.strip_suffix('\n')?.parse().ok()) {
             Some(tip) => Ok(Some(tip)),

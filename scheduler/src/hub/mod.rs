@@ -2,6 +2,7 @@
 
 mod budget_watcher;
 mod capacity;
+mod clean_up;
 mod exits;
 mod loop_log;
 mod pending_hook;

@@ -96,7 +96,7 @@ impl<'a> Review<'a> {
     fn consult(&self, stop: &Stop) -> Result<Result<Report, Miss>> {
         let (project, round) = (self.project, &self.round);
         let prompt = round.prompt(self.task, self.settings.fix_level, self.standing_prompt.clone())?;
-        let backend = Backend::probe(&project.settings)?;
+        let backend = Backend::probe_unless_recent(&project.settings)?;
         let _slot = slot::take(&project.layout, self.config.gate.review.concurrency.get(), stop)?;
         let wanted = Wanted {
             repository: round.repository,

@@ -109,7 +109,7 @@ fn with_change<T>(
     let (layout, task) = (&project.layout, project.store.task(id)?);
     let repository = || project.repository(&*project.config()?);
     if let Some(base) = Anchor::Base.read(layout, id).filter(|_| task.phase() == Phase::Running) {
-        let backend = Backend::probe(&project.settings)?;
+        let backend = Backend::probe_unless_recent(&project.settings)?;
         let clone =
             PrivateClone::open(&backend, &repository()?, layout.task_place(id), &[], &Stop::default())?;
         return look(&clone.live_change(&base)?).map(Some);

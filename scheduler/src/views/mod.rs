@@ -29,6 +29,7 @@ pub use self::notices::Notices;
 pub use self::search::search;
 pub use self::show::{ItemDetail, show_json};
 pub use self::text::{list_text, show_text, summary};
+pub use crate::workspaces::{WorkspaceView, workspace};
 
 /// `size_hint` spares a long text from being copied again and again as it grows.
 fn pretty(value: &impl Serialize, size_hint: usize) -> Result<Vec<u8>> {

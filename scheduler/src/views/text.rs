@@ -66,11 +66,16 @@ pub fn show_text(project: &Project, id: &ItemId) -> Result<String> {
         AnyItem::Task(task) => {
             let plan = board.snapshot.plan(&task.plan).map(|plan| board.plan_state(plan));
             let clone = Some(project.layout.task_place(&task.id).clone).filter(|clone| clone.exists());
+            let saved =
+                || super::workspace(project, &task.id).ok()?.saved_as.map(|name| format!("saved as {name}"));
             lines.push((
                 "next".into(),
                 plan.and_then(|plan| board.waits_for(plan, &task)).map(|wait| wait.to_string()).into(),
             ));
-            lines.push(("workspace".into(), clone.map(|clone| clone.display().to_string()).into()));
+            lines.push((
+                "workspace".into(),
+                clone.map(|clone| clone.display().to_string()).or_else(saved).into(),
+            ));
             if let Some(findings) = super::findings(project, &task.id)? {
                 fields.shift_remove("review");
                 review = findings.lines().map(|line| line + "\n").collect();

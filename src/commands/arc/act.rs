@@ -51,6 +51,19 @@ pub enum Command {
         #[arg(long, allow_hyphen_values = true)]
         note: Option<String>,
     },
+    /// Write a task's workspace to a new folder, in which it is safe to run git
+    Restore {
+        task: String,
+        /// A new or empty folder. The default is one under $RADIAN_HOME
+        #[arg(long, value_name = "DIR")]
+        to: Option<std::path::PathBuf>,
+    },
+    /// Save and remove finished tasks' workspaces, free the caches, and show the sizes
+    Gc {
+        /// Only show what would be freed
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Cancel a task, or a plan and its open tasks. Their work is kept
     Cancel { id: String },
     /// Take a task out of a draft plan
@@ -93,6 +106,8 @@ impl Command {
             }
             Self::ResetBudget { id } => return owner.reset_budget(&id.parse()?),
             Self::Retry { task } => return owner.retry(&task.parse()?),
+            Self::Restore { task, to } => return owner.restore(&task.parse()?, to.as_deref()).map(drop),
+            Self::Gc { dry_run } => return owner.gc(dry_run),
             Self::Start { task } => owner.start(&task.parse()?),
             Self::Reverify { task } => owner.reverify(&task.parse()?),
             Self::Merge { task } => owner.merge(&task.parse()?),

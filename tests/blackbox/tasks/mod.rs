@@ -2,8 +2,11 @@
 
 mod attempts;
 mod budgets;
+mod builds;
 mod cancel;
+mod clones;
 mod commands;
+mod commit_hooks;
 mod confinement;
 mod crashes;
 mod drafts;
@@ -15,6 +18,7 @@ mod hooks;
 mod import;
 mod init;
 mod landing;
+mod large_files;
 mod latch;
 mod mcp;
 mod outages;
@@ -29,6 +33,8 @@ mod reviewer;
 mod rework;
 mod scheduling;
 mod stages;
+mod submodules;
+mod workspaces;
 
 use self::latch::Latch;
 use self::repo::Repo;

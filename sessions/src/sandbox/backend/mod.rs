@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::{env, fmt, fs};
 
 use hub_core::process::OwnBinary;
-use hub_core::{Context, Result, Settings, bail, files};
+use hub_core::{Context, Home, Result, Settings, bail, files};
 
 use super::config::{self, BackendName, SandboxConfig};
 use super::entry::Entry;
@@ -45,6 +45,15 @@ struct Enforcer {
 impl Backend {
     /// The first back end that the user's settings allow and that passes a trial.
     pub fn probe(settings: &Settings) -> Result<Self> {
+        Self::choose(settings, probe::trial)
+    }
+
+    /// The same, but a trial that passed within the last minute stands. For the many short steps of tasks.
+    pub fn probe_unless_recent(settings: &Settings) -> Result<Self> {
+        Self::choose(settings, probe::trial_unless_recent)
+    }
+
+    fn choose(settings: &Settings, trial: fn(&Self, &Enforcer, &Home) -> Result<()>) -> Result<Self> {
         let binary = settings.binary().clone();
         if !config::is_on(settings)? {
             return Ok(Self::unconfined(settings));
@@ -61,7 +70,7 @@ impl Backend {
             let enforcer =
                 Enforcer { name, host: host.clone(), allow_unix_sockets: config.allow_unix_sockets };
             let backend = Self { binary: binary.clone(), enforcer: Some(enforcer.clone()) };
-            match probe::trial(&backend, &enforcer, settings.home()) {
+            match trial(&backend, &enforcer, settings.home()) {
                 Ok(()) => return Ok(backend),
                 Err(error) => failures += &format!("{name}: {error} ({}); ", probe::remedy(name)),
             }

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Stdio;
 use std::time::Duration;
 
+use hub_core::files::{Durability, Stamp};
 use hub_core::process::{self, Launcher, Limits};
 use hub_core::{Context, Home, Result, bail, files, text};
 
@@ -12,6 +13,8 @@ use crate::sandbox::Policy;
 use crate::sandbox::config::BackendName;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
+
+const REMEMBERED_FOR: Duration = Duration::from_secs(60);
 
 /// Shell built-ins only. In a PID namespace, 1 and 2 are the sandbox's own processes.
 const CHECKS: &str = r#"
@@ -24,6 +27,21 @@ true > written || fail "the workspace is not writable"
 } 2> /dev/null
 exit 0
 "#;
+
+/// A pass is remembered for these very programs and settings. A failure never is.
+pub(super) fn trial_unless_recent(backend: &Backend, enforcer: &Enforcer, home: &Home) -> Result<()> {
+    let programs = [which::which_global("bwrap").ok(), Some(backend.binary.path().into())];
+    let stamps = programs.map(|program| Stamp::of(&program?));
+    let tried = format!("{stamps:?} {}\n", enforcer.allow_unix_sockets);
+    let memory = home.root().join(format!(".probed-{}", enforcer.name));
+    if Stamp::of(&memory).is_some_and(|stamp| stamp.age() < REMEMBERED_FOR)
+        && fs::read_to_string(&memory).is_ok_and(|passed| passed == tried)
+    {
+        return Ok(());
+    }
+    trial(backend, enforcer, home)?;
+    files::write(&memory, tried, Durability::Unsynced)
+}
 
 pub(super) fn trial(backend: &Backend, enforcer: &Enforcer, home: &Home) -> Result<()> {
     fs::create_dir_all(home.root()).at(home.root())?;
