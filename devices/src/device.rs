@@ -7,6 +7,7 @@ use hub_core::time::Time;
 use hub_core::{Result, bail, digest, text};
 use serde::{Deserialize, Serialize};
 
+use crate::push::Subscriber;
 use crate::secret::{Hash, new_secret};
 use crate::user_agent;
 
@@ -63,6 +64,7 @@ pub(crate) struct DeviceRecord {
     pub device: Device,
     secret: Hash,
     key: Hash,
+    pub push: Option<Subscriber>,
 }
 
 impl DeviceRecord {
@@ -71,7 +73,8 @@ impl DeviceRecord {
         let device = Device { id, name: user_agent::name(user_agent), origin, created: now, last_used: now };
         let (secret, key) = (new_secret(), new_secret());
         let token = format!("{TOKEN_PREFIX}{}.{secret}", device.id);
-        let record = Self { device: device.clone(), secret: Hash::of(&secret), key: Hash::of(&key) };
+        let record =
+            Self { device: device.clone(), secret: Hash::of(&secret), key: Hash::of(&key), push: None };
         Ok((record, SignIn { device, token, key }))
     }
 

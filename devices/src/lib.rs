@@ -1,7 +1,9 @@
-//! The Owner's browsers: the one-time links that sign them in, and the devices that those become.
+//! The Owner's browsers: the one-time links that sign them in, the devices that those become, and
+//! the pushes that reach them.
 
 mod device;
 mod link;
+pub mod push;
 mod secret;
 mod sign_ins;
 mod store;

@@ -102,7 +102,8 @@ impl SignIns {
         device.last_used = Time::now();
         let (devices, id) = (self.devices.clone(), device.id.clone());
         tokio::task::spawn_blocking(move || {
-            devices.note_use(&id).unwrap_or_else(|error| tracing::warn!("{error}"));
+            let noted = devices.edit_device(&id, |record| record.device.last_used = Time::now());
+            noted.unwrap_or_else(|error| tracing::warn!("{error}"));
         });
     }
 }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use hub_core::files::{self, Durability};
 use hub_core::http::Origin;
-use hub_core::time::Time;
 use hub_core::token::TokenFile;
 use hub_core::{Home, Result, bail, err};
 use serde::{Deserialize, Serialize};
@@ -73,10 +72,11 @@ impl Devices {
         })
     }
 
-    pub(crate) fn note_use(&self, id: &DeviceId) -> Result<()> {
+    /// Does nothing if the device is gone.
+    pub(crate) fn edit_device(&self, id: &DeviceId, change: impl FnOnce(&mut DeviceRecord)) -> Result<()> {
         self.edit(|records| {
             if let Some(record) = records.devices.iter_mut().find(|record| record.device.id == *id) {
-                record.device.last_used = Time::now();
+                change(record);
             }
             Ok(())
         })
@@ -98,7 +98,7 @@ impl Devices {
         Ok(records)
     }
 
-    fn edit<T>(&self, change: impl FnOnce(&mut Records) -> Result<T>) -> Result<T> {
+    pub(crate) fn edit<T>(&self, change: impl FnOnce(&mut Records) -> Result<T>) -> Result<T> {
         let _lock = self.0.lock_for_edit()?;
         let before = self.read()?;
         let mut records = before.clone();

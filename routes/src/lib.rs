@@ -17,6 +17,7 @@ mod new_items;
 mod openapi;
 mod owner_actions;
 mod registry;
+mod push;
 mod report;
 mod repos;
 mod search;

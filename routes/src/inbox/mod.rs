@@ -14,7 +14,7 @@ use scheduler::hub::{Affected, affected};
 use sessions::hub::Sessions;
 
 use self::item::RepoState;
-pub use self::item::{InboxItem, RepoSummary};
+pub use self::item::{About, InboxItem, RepoSummary};
 
 /// Follows the inbox, reading again only the repositories in which something happened.
 pub struct Inbox {

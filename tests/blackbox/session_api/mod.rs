@@ -14,6 +14,7 @@ mod mock_host;
 mod network;
 mod openapi;
 mod pages;
+mod push;
 mod queue;
 mod refusals;
 mod search;
