@@ -11,7 +11,13 @@ export default defineConfig({
   timeout: 120_000,
   expect: { timeout: 30_000 },
   reporter: "list",
-  use: { launchOptions: { executablePath: chromium }, actionTimeout: 30_000, reducedMotion: "reduce" },
+  use: {
+    launchOptions: { executablePath: chromium },
+    actionTimeout: 30_000,
+    reducedMotion: "reduce",
+    // A worker would hide requests from `page.route`. The tests of the worker allow it.
+    serviceWorkers: "block",
+  },
   // A test runs at both sizes, unless its title ends in @phone or @desktop.
   projects: [
     {

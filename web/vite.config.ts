@@ -22,6 +22,17 @@ function keepOnlyGzip(): Plugin {
 export default defineConfig({
   plugins: [keepOnlyGzip()],
   logLevel: "warn",
-  build: { assetsInlineLimit: 0, modulePreload: { polyfill: false }, reportCompressedSize: false },
+  build: {
+    assetsInlineLimit: 0,
+    modulePreload: { polyfill: false },
+    reportCompressedSize: false,
+    rolldownOptions: {
+      input: { index: "index.html", "service-worker": "src/service-worker/index.ts" },
+      // A browser knows a service worker by its address, which must therefore never change.
+      output: {
+        entryFileNames: ({ name }) => (name === "service-worker" ? "[name].js" : "assets/[name]-[hash].js"),
+      },
+    },
+  },
   test: { include: ["src/**/*.test.ts"] },
 });

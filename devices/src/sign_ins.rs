@@ -22,7 +22,8 @@ pub struct SignIns {
 }
 
 struct Known {
-    files: [ChangeCheck; 2],
+    devices_file: ChangeCheck,
+    token_file: ChangeCheck,
     admitted: HashMap<DeviceId, Admitted>,
 }
 
@@ -35,8 +36,8 @@ impl Service for SignIns {
     fn new(hub: &Hub) -> Self {
         let home = hub.settings().home();
         let devices = Devices::of(home);
-        let files = [devices.path(), TokenFile::of(home).path()].map(ChangeCheck::of);
-        Self { devices, known: Mutex::new(Known { files, admitted: HashMap::new() }) }
+        let [devices_file, token_file] = [devices.path(), TokenFile::of(home).path()].map(ChangeCheck::of);
+        Self { devices, known: Mutex::new(Known { devices_file, token_file, admitted: HashMap::new() }) }
     }
 }
 
@@ -78,15 +79,17 @@ impl SignIns {
 
     // As with the hub token, the files are asked on every request: a revocation counts at once.
     fn follow_files(&self, known: &mut Known) {
-        if known.files.each_mut().map(ChangeCheck::changed) == [false; 2] {
+        let token_changed = known.token_file.changed();
+        if !known.devices_file.changed() && !token_changed {
             return;
         }
-        let records = self.devices.read().unwrap_or_else(|_| {
-            known.files.iter_mut().for_each(ChangeCheck::forget);
-            Default::default()
-        });
+        let records = self.devices.read().inspect_err(|_| known.devices_file.forget());
+        // A page that is refused throws its key away, so a read that fails must not sign everyone out.
+        if records.is_err() && !token_changed {
+            return;
+        }
         let mut earlier = std::mem::take(&mut known.admitted);
-        for record in records.devices {
+        for record in records.unwrap_or_default().devices {
             let id = record.device.id.clone();
             let grant =
                 earlier.remove(&id).map_or_else(|| Arc::new(Grant::new(id.to_string())), |it| it.grant);

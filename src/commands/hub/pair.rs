@@ -36,7 +36,11 @@ impl Command {
             let given =
                 self.url.map(|url| url.parse().map_err(|error: Error| error.with_kind(ErrorKind::Usage)));
             hub.url = given.transpose()?.or(hub.url);
-            return say_sign_in_link(settings.home(), &hub, !self.no_qr);
+            say_sign_in_link(settings.home(), &hub, !self.no_qr)?;
+            if hub::running(settings.home())?.is_none() {
+                warn("hub: no hub is running, so the link leads nowhere yet; start one with `radian up`");
+            }
+            return Ok(());
         }
         let token = TokenFile::of(settings.home()).read_or_create()?;
         let lan = Vec::from_iter(hub::lan_interfaces().into_iter().map(|(_, ip)| ip));

@@ -157,7 +157,16 @@ fn each_way_to_end_a_sign_in_ends_its_streams_and_no_others() {
     let hub = world.hub();
     let bystander = hub.sign_in();
     let ways: [&dyn Fn(&Browser); 3] = [
-        &|browser| assert_eq!(hub.send("POST", "/auth/sign-out", &browser.headers(), "").status, 204),
+        &|browser| {
+            let reply = hub.send("POST", "/auth/sign-out", &browser.headers(), "");
+            assert_eq!(reply.status, 204);
+            assert!(
+                reply.headers["set-cookie"]
+                    .to_str()
+                    .unwrap()
+                    .starts_with("kndl_sign_in=; Path=/; Max-Age=0;")
+            );
+        },
         &|browser| assert_eq!(hub.post(&format!("/api/devices/{}/revoke", browser.device), "").status, 204),
         &|browser| drop(world.radian(&["hub", "devices", "revoke", &browser.device]).ok()),
     ];
@@ -193,6 +202,20 @@ fn links_and_idle_devices_expire_and_use_is_noted() {
     assert_eq!(status_of(&hub, &browser), 200);
     eventually("the use was noted", || hub.get("/api/devices").json()[0]["last_used"] != yesterday);
     backdate(&world, "/devices/0/last_used", "2020-01-01T00:00:00Z");
+    assert_eq!(status_of(&hub, &browser), 401);
+}
+
+#[test]
+fn a_damaged_file_is_named_and_signs_nobody_out_but_a_rotation_still_does() {
+    let world = World::new();
+    let hub = world.hub();
+    let (browser, token) = (hub.sign_in(), world.radian_home().join("hub/token"));
+    eventually("the token settled", || hub_core::files::Stamp::of(&token).unwrap().settled().is_some());
+    assert_eq!(status_of(&hub, &browser), 200);
+    world.write(world.radian_home().join("hub/devices.json"), "{");
+    assert!(world.radian(&["hub", "devices"]).fails(1).contains("delete that file"));
+    assert_eq!(status_of(&hub, &browser), 200);
+    world.radian(&["hub", "token", "rotate"]).ok();
     assert_eq!(status_of(&hub, &browser), 401);
 }
 

@@ -22,6 +22,8 @@ type Answer<Operation> = Operation extends { responses: infer All }
 
 /** What a `GET` answers, for the types that the description does not name. */
 export type Got<Path extends PathsWith<"get">> = Answer<paths[Path]["get"]>;
+export type Sent<Path extends PathsWith<"post">> = Body<paths[Path]["post"]>;
+export type Posted<Path extends PathsWith<"post">> = Answer<paths[Path]["post"]>;
 
 /** A refusal, in the hub's own words. */
 export class ApiError extends Error {

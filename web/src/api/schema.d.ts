@@ -157,6 +157,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The key to subscribe with, and how pushes to this device stand */
+        get: operations["push-status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/push/subscribe": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends this device a push for each item that enters the inbox from now on */
+        post: operations["push-subscribe"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/push/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends this device a test, and answers once its push service has taken it */
+        post: operations["push-test"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/push/unsubscribe": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sends this device no more pushes */
+        post: operations["push-unsubscribe"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos": {
         parameters: {
             query?: never;
@@ -1446,6 +1514,18 @@ export interface components {
             current: boolean;
             id: string;
         };
+        /** @description A failure that is no fault of the task, and passes by itself. */
+        ModelError: {
+            kind: components["schemas"]["ModelErrorKind"];
+            message: string;
+            /**
+             * Format: int64
+             * @description How long until it passes, if the provider said.
+             */
+            retry_after_secs?: number | null;
+        };
+        /** @enum {string} */
+        ModelErrorKind: "usage_limit" | "unavailable";
         ModelRoute: {
             /** @default  */
             model: string;
@@ -1548,6 +1628,11 @@ export interface components {
             models: components["schemas"]["ModelChoice"][];
             provider: string;
         };
+        /** @description Both in base64url. */
+        PushKeys: {
+            auth: string;
+            p256dh: string;
+        };
         Question: {
             allow_other: boolean;
             header?: string | null;
@@ -1623,7 +1708,7 @@ export interface components {
         RunMetrics: {
             /** Format: date-time */
             ended_at?: string | null;
-            metrics?: unknown;
+            metrics?: components["schemas"]["UsageMetrics"] | null;
             model?: string | null;
             provider?: string | null;
             /** Format: int32 */
@@ -1746,7 +1831,7 @@ export interface components {
         TaskDetail: components["schemas"]["TaskView"] & {
             /** @description Why the attempt ended before the gate, or why none can start. */
             attempt_failure?: string | null;
-            attempt_model_error?: unknown;
+            attempt_model_error?: components["schemas"]["ModelError"] | null;
             attempt_notes: string[];
             blocks: components["schemas"]["RelatedTask"][];
             body: string;
@@ -1833,21 +1918,7 @@ export interface components {
         };
         /** @enum {string} */
         ToolStatus: "queued" | "running" | "done" | "failed";
-        TotalMetrics: {
-            /** Format: int64 */
-            cache_read?: number | null;
-            /** Format: int64 */
-            cache_write?: number | null;
-            /** Format: int64 */
-            fee_micros?: number | null;
-            /** Format: int64 */
-            input_uncached?: number | null;
-            /** Format: int64 */
-            output?: number | null;
-            /** Format: int64 */
-            reasoning?: number | null;
-            /** Format: int64 */
-            requests?: number | null;
+        TotalMetrics: components["schemas"]["UsageMetrics"] & {
             /** Format: double */
             total_cost_usd?: number | null;
             /** @description Runs with no count of requests or tokens. */
@@ -1940,6 +2011,22 @@ export interface components {
              * @default null
              */
             output_tokens: number | null;
+        };
+        UsageMetrics: {
+            /** Format: int64 */
+            cache_read?: number | null;
+            /** Format: int64 */
+            cache_write?: number | null;
+            /** Format: int64 */
+            fee_micros?: number | null;
+            /** Format: int64 */
+            input_uncached?: number | null;
+            /** Format: int64 */
+            output?: number | null;
+            /** Format: int64 */
+            reasoning?: number | null;
+            /** Format: int64 */
+            requests?: number | null;
         };
         /** @enum {string} */
         VerdictResult: "pass" | "fail";
@@ -2597,6 +2684,290 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, never>;
+                };
+            };
+        };
+    };
+    "push-status": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Of this device's subscription, if it has one. */
+                        endpoint?: string | null;
+                        /** @description Why its last push was not taken. */
+                        failure?: string | null;
+                        /** @description The `applicationServerKey` to subscribe with, in base64url. */
+                        public_key: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "push-subscribe": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    endpoint: string;
+                    keys: components["schemas"]["PushKeys"];
+                };
+            };
+        };
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "push-test": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Bad Gateway */
+            502: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "push-unsubscribe": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
                 };
             };
         };

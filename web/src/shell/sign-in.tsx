@@ -1,7 +1,7 @@
 import { signal, useSignal } from "@preact/signals";
 import type { VNode } from "preact";
 import { signInKey } from "../api/credential";
-import { post } from "../api/http";
+import { get, post } from "../api/http";
 import { Button } from "../ui/button";
 import { Notice, Pending } from "../ui/notice";
 
@@ -13,7 +13,15 @@ export function signInFromAddress(): void {
   if (location.pathname !== "/sign-in") return;
   const { href, hash } = location;
   history.replaceState(null, "", "/");
-  if (hash) void signIn(href);
+  if (!hash) return;
+  isSigningIn.value = true;
+  // A browser that is still signed in would otherwise be listed once more for every link that it opens.
+  (signInKey.value ? get("/auth/me") : Promise.reject()).then(
+    () => {
+      isSigningIn.value = false;
+    },
+    () => signIn(href),
+  );
 }
 
 async function signIn(link: string): Promise<void> {

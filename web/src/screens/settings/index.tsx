@@ -5,6 +5,8 @@ import { theme } from "../../shell/theme";
 import { useAgents } from "../../state/agents";
 import { Select } from "../../ui/fields";
 import { Pending } from "../../ui/notice";
+import { Devices } from "./devices";
+import { Notifications } from "./notifications";
 import { Repositories } from "./repositories";
 import { Section } from "./section";
 
@@ -13,6 +15,8 @@ export default function SettingsScreen(): VNode {
     <Screen title="Settings">
       <Repositories />
       <Agents />
+      <Notifications />
+      <Devices />
       <Section title="Appearance">
         <Select
           label="Theme"
