@@ -80,7 +80,11 @@ impl RepoState {
         self.summary.under_way = count(&[Lane::Doing, Lane::Checking]);
 
         let tasks = tasks.into_iter().filter(|task| task.lane == Lane::NeedsYou);
-        let waits = |plan: &PlanCard| plan.edited || plan.status == PlanStatus::Draft && plan.task_count > 0;
+        let waits = |plan: &PlanCard| {
+            plan.edited
+                || plan.status == PlanStatus::Draft
+                    && (plan.task_count > 0 || plan.failed_planning().is_some())
+        };
         self.items.extend(tasks.map(|task| InboxItem::of_task(name, task)));
         self.items.extend(plans.into_iter().filter(waits).map(|plan| InboxItem::of_plan(name, plan)));
         self.items.extend(problems.into_iter().map(|text| InboxItem::of_problem(name, text, false)));
@@ -105,7 +109,7 @@ impl InboxItem {
         Self::new(
             repo,
             &format!("/plans/{}", without_slug(plan.id.as_str())),
-            plan.status,
+            plan.failed_planning().map_or(plan.status.to_string(), |run| format!("planning-{run}")),
             About::Plan { plan },
         )
     }

@@ -16,7 +16,8 @@ use crate::model::{Item, Kind};
 #[derive(Debug)]
 pub struct Stored<T> {
     pub(super) value: T,
-    pub(super) version: u64,
+    /// Goes up with each write.
+    pub version: u64,
     /// Of the text that was read.
     pub(super) sha256: String,
     pub(super) behind_log: bool,

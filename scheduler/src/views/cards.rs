@@ -40,6 +40,9 @@ pub struct PlanCard {
     pub task_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planning: Option<Planning>,
+    /// Of a draft only. It differs after any edit, so that what the owner confirms is on the screen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revision: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, ToSchema)]
@@ -148,9 +151,26 @@ pub fn cards(project: &Project) -> Result<Cards> {
             edited: !plan.is_intact(),
             task_count: plan.tasks.len(),
             planning: planning_of(project, plan),
+            revision: (plan.status() == PlanStatus::Draft).then(|| {
+                format!(
+                    "{}.{}",
+                    plan.version,
+                    board.snapshot.tasks_of(plan).map(|task| task.version).sum::<u64>()
+                )
+            }),
         });
     }
     Ok(cards)
+}
+
+impl PlanCard {
+    /// The run of its planner that failed, while that leaves it with no tasks.
+    pub fn failed_planning(&self) -> Option<u32> {
+        self.planning
+            .as_ref()
+            .filter(|planning| planning.failure().is_some() && self.task_count == 0)
+            .map(Planning::run)
+    }
 }
 
 impl TaskCard {

@@ -27,9 +27,10 @@ export class Machine {
     RADIAN_HOME: join(this.root, "home/.radian"),
     GIT_CONFIG_NOSYSTEM: "1",
   };
+  readonly fakeAgent = join(CHECKOUT, "tests/fixtures/fake-agent");
   port = 0;
   /** More of the user's configuration, read when the hub next starts. */
-  config = `agent.default = "fake"\nagents.fake.command = ["${CHECKOUT}/tests/fixtures/fake-agent"]`;
+  config = `agent.default = "fake"\nagents.fake.command = ["${this.fakeAgent}"]`;
   private hub?: ChildProcess;
 
   constructor() {

@@ -1570,6 +1570,8 @@ export interface components {
             id: components["schemas"]["PlanId"];
             planning?: components["schemas"]["Planning"] | null;
             priority: components["schemas"]["Priority"];
+            /** @description Of a draft only. It differs after any edit, so that what the owner confirms is on the screen. */
+            revision?: string | null;
             status: components["schemas"]["PlanStatus"];
             task_count: number;
             title: string;

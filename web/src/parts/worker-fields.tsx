@@ -10,7 +10,13 @@ export interface Worker {
   flow?: string;
 }
 
-export function WorkerFields({ repo, worker }: { repo: string; worker: Signal<Worker> }): VNode {
+interface Props {
+  repo: string;
+  worker: Signal<Worker>;
+  hidesFlow?: boolean;
+}
+
+export function WorkerFields({ repo, worker, hidesFlow }: Props): VNode {
   const { ready } = useAgents();
   const flows = repos.value?.get(repo)?.setup?.flows.filter((flow) => flow !== "default") ?? [];
   const usual =
@@ -27,7 +33,7 @@ export function WorkerFields({ repo, worker }: { repo: string; worker: Signal<Wo
         options={[["", usual], ...others.map(({ name, title }) => [name, title] as const)]}
         onChange={set("agent")}
       />
-      {flows.length > 0 && (
+      {flows.length > 0 && !hidesFlow && (
         <Select
           label="Flow"
           value={worker.value.flow ?? ""}

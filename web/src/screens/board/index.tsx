@@ -4,6 +4,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import { useLocation } from "preact-iso";
 import { AddRepo } from "../../parts/add-repo";
 import { NewTaskButton } from "../../parts/new-task";
+import { PlanThisButton } from "../../parts/plan-this";
 import { boardPath } from "../../paths";
 import { Screen } from "../../shell/screen";
 import { type Board, useBoard } from "../../state/board";
@@ -53,6 +54,7 @@ function RepoBoard({ repo }: { repo: string }): VNode {
   const actions = (
     <>
       {!isWide.value && (repos.value?.size ?? 0) > 1 && <RepoSwitch />}
+      <PlanThisButton repo={repo} />
       <NewTaskButton repo={repo} />
     </>
   );

@@ -19,14 +19,14 @@ export function PlanList({ repo, plans, tasks, search }: Props): VNode {
   if (shown.length === 0) {
     return (
       <Empty icon={Workflow} title="No plans">
-        <p>A plan groups tasks and orders them. Start one with “Draft a plan” under New task.</p>
+        <p>A plan groups tasks and orders them. “Plan this” has an agent draft one.</p>
       </Empty>
     );
   }
   return (
     <>
       <div class="list">
-        {shown.map(({ id, title, status, auto, priority, task_count }) => (
+        {shown.map(({ id, title, status, auto, priority, task_count, planning }) => (
           <a key={id} class="list-row" href={planPath(repo, id)}>
             <div class="grows">
               {title}
@@ -34,7 +34,11 @@ export function PlanList({ repo, plans, tasks, search }: Props): VNode {
                 {numberOf(id)} · {priority} · {done.get(id) ?? 0} of {count(task_count, "task")} done
               </p>
             </div>
-            {status === "draft" && <span class="badge attention">Draft</span>}
+            {planning?.state === "running" ? (
+              <span class="badge working">Planning</span>
+            ) : (
+              status === "draft" && <span class="badge attention">Draft</span>
+            )}
             {status === "cancelled" && <span class="badge neutral">Cancelled</span>}
             {status === "confirmed" && auto === "off" && done.get(id) !== task_count && (
               <span class="badge neutral">Paused</span>

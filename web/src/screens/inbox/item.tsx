@@ -5,6 +5,7 @@ import type { Api } from "../../api/types";
 import { useLoad } from "../../api/use-load";
 import { count, dollars } from "../../format";
 import { PlanAction } from "../../parts/plan-actions";
+import { PlanningStatus } from "../../parts/planning-status";
 import { RequestCard } from "../../parts/request-card";
 import { TaskActions } from "../../parts/task-actions";
 import { TaskBadge, TaskWait } from "../../parts/task-status";
@@ -39,10 +40,14 @@ export function InboxCard({ item: { repo, link, about } }: { item: Api["InboxIte
       const { plan } = about;
       const state = plan.edited
         ? "its file was edited by hand"
-        : `a draft of ${count(plan.task_count, "task")}`;
+        : plan.task_count === 0
+          ? "planning failed"
+          : `a draft of ${count(plan.task_count, "task")}`;
       return (
         <Card href={link} title={plan.title} place={`${repo} · ${numberOf(plan.id)} · ${state}`}>
+          {!plan.edited && <PlanningStatus plan={plan} />}
           <div class="buttons">
+            {" "}
             <PlanAction repo={repo} plan={plan} />
           </div>
         </Card>

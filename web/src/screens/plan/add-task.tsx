@@ -1,12 +1,12 @@
 import { useSignal } from "@preact/signals";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { type Worker, WorkerFields } from "../../parts/worker-fields";
 import { draft } from "../../stored";
 import { FormDialog } from "../../ui/dialog";
 import { TextArea } from "../../ui/fields";
+import { AfterField } from "./after-field";
 
 interface Props {
   repo: string;
@@ -18,12 +18,12 @@ interface Props {
 
 export function AddTaskDialog({ repo, plan, tasks, onClose }: Props): VNode {
   const [brief, worker] = [draft(`task-of:${repo}:${plan}`), useSignal<Worker>({})];
-  const [after, setAfter] = useState<string[]>([]);
+  const after = useSignal<string[]>([]);
   const add = async (): Promise<void> => {
     await post(
       "/api/repos/{repo}/items/{id}/tasks",
       { repo, id: plan },
-      { brief: brief.value, after, ...worker.value },
+      { brief: brief.value, after: after.value, ...worker.value },
     );
     brief.value = "";
   };
@@ -39,23 +39,7 @@ export function AddTaskDialog({ repo, plan, tasks, onClose }: Props): VNode {
       <div class="fields">
         <WorkerFields repo={repo} worker={worker} />
       </div>
-      {tasks.length > 0 && (
-        <fieldset>
-          <legend class="detail">Starts once these are merged</legend>
-          {tasks.map(({ id, title }) => (
-            <label key={id} class="choice">
-              <input
-                type="checkbox"
-                checked={after.includes(id)}
-                onChange={() =>
-                  setAfter(after.includes(id) ? after.filter((it) => it !== id) : [...after, id])
-                }
-              />
-              {title}
-            </label>
-          ))}
-        </fieldset>
-      )}
+      <AfterField tasks={tasks} after={after} />
     </FormDialog>
   );
 }

@@ -6,7 +6,13 @@ import { taskPath } from "../../paths";
 import { numberOf } from "../../state/board";
 import { type Layout, layOut, NODE } from "./layout";
 
-export function Graph({ repo, tasks }: { repo: string; tasks: Api["TaskCard"][] }): VNode | null {
+interface Props {
+  repo: string;
+  tasks: Api["TaskCard"][];
+  isDraft: boolean;
+}
+
+export function Graph({ repo, tasks, isDraft }: Props): VNode | null {
   const { width, height, nodes, steps } = useMemo(() => layOut(tasks), [tasks]);
   if (nodes.size === 0) return null;
   return (
@@ -23,7 +29,8 @@ export function Graph({ repo, tasks }: { repo: string; tasks: Api["TaskCard"][] 
           return (
             <a key={task.id} class={tone} href={taskPath(repo, task.id)} style={style}>
               <span class="toned">
-                {numberOf(task.id)} · {status}
+                {numberOf(task.id)}
+                {!(isDraft && task.phase === "ready") && ` · ${status}`}
               </span>
               <span class="graph-title">{task.title}</span>
               {task.after && <span class="unseen">after {task.after.map(numberOf).join(", ")}</span>}

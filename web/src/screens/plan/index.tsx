@@ -1,4 +1,4 @@
-import { Ban, Plus, RefreshCw } from "lucide";
+import { Ban, Pencil, Plus, RefreshCw } from "lucide";
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { get, post } from "../../api/http";
@@ -7,6 +7,7 @@ import { useLoad } from "../../api/use-load";
 import { dollars } from "../../format";
 import { PlanAction } from "../../parts/plan-actions";
 import { AUTO_LEVELS, PRIORITIES } from "../../parts/plan-options";
+import { PlanningStatus } from "../../parts/planning-status";
 import { CancelDialog } from "../../parts/task-dialogs";
 import { TaskBadge, TaskWait } from "../../parts/task-status";
 import { boardPath, taskPath } from "../../paths";
@@ -19,6 +20,8 @@ import { Markdown } from "../../ui/markdown";
 import { Pending } from "../../ui/notice";
 import { toastError } from "../../ui/toast";
 import { AddTaskDialog } from "./add-task";
+import { DraftTasks } from "./draft-tasks";
+import { EditPlanDialog } from "./edit-dialogs";
 import { Graph } from "./graph";
 import "./plan.css";
 
@@ -47,8 +50,13 @@ export default function PlanScreen({ repo, id }: { repo: string; id: string }): 
 }
 
 function Plan({ repo, plan, tasks }: Props): VNode {
-  const [dialog, setDialog] = useState<"add" | "cancel">();
+  const [dialog, setDialog] = useState<"add" | "cancel" | "edit">();
   const [params, onClose] = [{ repo, id: plan.id }, () => setDialog(undefined)];
+  const isDraft = plan.status === "draft" && !plan.edited;
+  const { data: texts, error } = useLoad(
+    async (signal) => (isDraft ? get("/api/repos/{repo}/items/{id}/draft", params, signal) : undefined),
+    [isDraft, plan.revision],
+  );
   const isOpen = plan.status === "draft" || tasks.some((task) => task.lane !== "done");
   const cost = tasks.reduce((sum, task) => sum + (task.cost_usd ?? 0), 0);
   const facts = [repo, numberOf(plan.id), plan.status !== "confirmed" && plan.status, cost && dollars(cost)];
@@ -74,8 +82,16 @@ function Plan({ repo, plan, tasks }: Props): VNode {
       <h2 class="section-title">
         Tasks <span class="count">{tasks.length}</span>
       </h2>
-      <Graph repo={repo} tasks={tasks} />
-      <TaskList repo={repo} plan={plan} tasks={tasks} />
+      <Graph repo={repo} tasks={tasks} isDraft={plan.status === "draft"} />
+      {tasks.length > 0 &&
+        (!isDraft ? (
+          <TaskList repo={repo} plan={plan} tasks={tasks} />
+        ) : texts?.tasks.length ? (
+          <DraftTasks repo={repo} plan={texts} />
+        ) : (
+          <Pending error={error} />
+        ))}
+      <PlanningStatus plan={plan} />
       {isOpen && (
         <div class="buttons">
           {tasks.some((task) => task.phase === "paused_budget") && (
@@ -87,11 +103,17 @@ function Plan({ repo, plan, tasks }: Props): VNode {
             </Button>
           )}
           <Button kind="quiet" icon={Ban} onClick={() => setDialog("cancel")}>
-            Cancel plan
+            Cancel plan{" "}
           </Button>
+          {texts && plan.planning?.state !== "running" && (
+            <Button icon={Pencil} onClick={() => setDialog("edit")}>
+              Edit request
+            </Button>
+          )}
         </div>
       )}
       {dialog === "add" && <AddTaskDialog repo={repo} plan={plan.id} tasks={tasks} onClose={onClose} />}
+      {dialog === "edit" && texts && <EditPlanDialog repo={repo} plan={texts} onClose={onClose} />}
       {dialog === "cancel" && <CancelDialog kind="plan" repo={repo} item={plan} onClose={onClose} />}
     </Screen>
   );
@@ -146,7 +168,7 @@ function Request({ repo, plan }: Omit<Props, "tasks">): VNode | null {
 
 function TaskList({ repo, plan, tasks }: Props): VNode {
   const [shown, more] = useGrowing(tasks);
-  if (tasks.length === 0) return <p class="muted">None yet.</p>;
+
   return (
     <>
       <div class="list">

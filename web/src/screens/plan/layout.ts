@@ -1,6 +1,6 @@
 // Lays dependencies out in rows, each task below all that it comes after.
 
-export const NODE = { width: 152, height: 68 };
+export const NODE = { width: 146, height: 68 };
 const GAP = { across: 16, down: 36 };
 
 interface Linked {
