@@ -49,7 +49,11 @@ export function Row(props: Props): VNode | null {
     const content = entry && draw(entry, props);
     if (!content) return null;
     return (
-      <div class={`transcript-row ${entry.kind}${isFound ? " found" : ""}`} data-index={block.index}>
+      <div
+        class={isFound ? "transcript-row found" : "transcript-row"}
+        data-kind={entry.kind}
+        data-index={block.index}
+      >
         {content}
       </div>
     );

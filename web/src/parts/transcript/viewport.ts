@@ -93,7 +93,8 @@ export class Viewport {
     if (!scroller?.clientHeight) return;
     const [moved, left] = [scroller.scrollTop - this.top, below(scroller)];
     this.top = scroller.scrollTop;
-    if (left <= (moved > 0 ? NEAR_END_PX : 2)) this.setPinned(this.isPinned || this.end >= this.store.total);
+    const showsLast = this.store.inUse.end >= this.store.total;
+if (left <= (moved > 0 ? NEAR_END_PX : 2)) this.setPinned(this.isPinned || showsLast);
     else if (moved < 0) this.setPinned(false);
   }
 
