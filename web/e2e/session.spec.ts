@@ -61,7 +61,7 @@ test("a question is answered in place, and an approval answered in one tab clear
   await inspect(app, "session-question");
   await button(app, "Answer").click();
   await expect(app.getByRole("region", { name: "Approval" })).toBeVisible();
-  await expect(conversation(app).locator(".markdown")).toHaveText("Blue");
+  await expect(conversation(app).locator(".markdown")).toHaveText([/Blue/, "Blue"]);
 
   const other = await app.context().newPage();
   await other.goto(app.url());
@@ -71,7 +71,7 @@ test("a question is answered in place, and an approval answered in one tab clear
   await expect(button(app, "Run touch no Denied")).toBeVisible();
 });
 
-test("messages are queued, edited, reordered and steered, and follow a stop in that order", async ({
+test("messages are queued, edited, reordered and steered, and follow a stop in that order @phone", async ({
   app,
   machine,
 }) => {
@@ -150,12 +150,30 @@ test("with the link dropped five times, 1 to 1000 show once each and in order @p
   await openSession(app, machine, "SAY: Counting.");
   let loads = 0;
   app.on("load", () => loads++);
-  await send(app, "COUNT: 1000 0.004");
+  await send(app, "COUNT: 1000 0.002");
 
   const numbers = Array.from({ length: 1000 }, (_, place) => place + 1).join(" ");
   await expect(conversation(app).locator(".markdown")).toHaveText(["Counting.", numbers]);
   expect([links.length, loads]).toEqual([6, 0]);
   await expect(button(app, "Jump to latest")).toBeHidden();
+});
+
+test("a change that kills every link that carries it is read as a page instead @desktop", async ({
+  app,
+  machine,
+}) => {
+  await app.routeWebSocket("/ws/web", (link) => {
+    link
+      .connectToServer()
+      .onMessage((message) => (message.length > 100_000 ? link.close() : link.send(message)));
+  });
+  await openSession(app, machine, "SAY: Go on.");
+  await expectState(app, "Ready");
+  await send(app, "RUN: seq 50000\nSAY: Listed.");
+  await expect(conversation(app).locator(".markdown")).toHaveText(["Go on.", "Listed."]);
+  await button(app, "Run seq 50000").click();
+  await expect(conversation(app).locator("pre").last()).toHaveText(/^49985\s.*50000$/s);
+  await expectConnection(app, "Live");
 });
 
 test("a prompt whose reply is dropped reaches the agent once @desktop", async ({ app, machine }) => {
@@ -174,7 +192,7 @@ test("a prompt whose reply is dropped reaches the agent once @desktop", async ({
   expect(machine.read(`home/.radian/sessions/${session}.jsonl`).match(/InboxEnqueued/g)).toHaveLength(2);
 });
 
-test("the list has the open sessions first, follows them, and brings more on scrolling", async ({
+test("the list has the open sessions first, follows them, and brings more on scrolling @desktop", async ({
   app,
   machine,
 }) => {

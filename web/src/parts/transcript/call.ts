@@ -49,6 +49,11 @@ const TOOLS = new Map<string, [Call["kind"], IconNode, string]>([
   ["subagent", ["subagent", Bot, "Subagent"]],
 ]);
 
+const EDITORS = ["write", "patch", "edit"];
+/** Claude Code fences what its tools print, and OpenCode puts tags around what a subagent says. */
+const FENCED = /^(`{3,})\w*\n(.*)\n\1\s*$/s;
+const TAGGED = /^<task .*\n<task_result>\n([\s\S]*)\n<\/task_result>\n<\/task>\s*$/;
+
 export function callOf(entries: Entry[], root?: string | RegExp): Call {
   const head = entries.find((entry) => entry.kind === "tool_call");
   const result = entries.find((entry) => entry.kind === "tool_result");
@@ -56,15 +61,19 @@ export function callOf(entries: Entry[], root?: string | RegExp): Call {
   const input = isRecord(given) ? given : {};
   const relative = (text: string): string => (root ? text.replaceAll(root, "") : text);
 
-  const edits = editsOf(input).map((edit) => ({ ...edit, path: relative(edit.path) }));
+  const edits = (EDITORS.includes(name) ? editsOf(input) : []).map((edit) => ({
+    ...edit,
+    path: relative(edit.path).replace(/^\.\//, ""),
+  }));
   const isNewFile = edits.length === 1 && !edits[0]?.old;
   const tool = input.subagent_type ? "subagent" : isNewFile ? "write" : name;
   const [kind, icon, verb] = TOOLS.get(tool) ?? ["other", Wrench, "Tool"];
   // A journal's text starts with the tool's name, and an agent's own title often with the verb.
   const title = without(`${verb} `, status ? (head?.text ?? "") : without(`${name} `, head?.text ?? ""));
   const paths = [...new Set(edits.map((edit) => edit.path))].join(", ");
+  const pattern = name === "search" ? textAt(input, "pattern") : undefined;
   const subject =
-    kind === "question" ? questionsOf(input) : kind === "command" ? without("$ ", title) : paths;
+    kind === "question" ? questionsOf(input) : kind === "command" ? without("$ ", title) : paths || pattern;
 
   const ending = endingOf(head, result);
   const output =
@@ -83,8 +92,7 @@ function outputOf(result: Entry | undefined, startsWithDiff: boolean): string {
   const bytes = result?.tool?.trailing_from;
   const afterDiff = (): string =>
     bytes ? new TextDecoder().decode(new TextEncoder().encode(result?.text).slice(bytes + 1)) : "";
-  // Claude Code fences what its tools print.
-  return (startsWithDiff ? afterDiff() : (result?.text ?? "")).replace(/^(`{3,})\w*\n(.*)\n\1\s*$/s, "$2");
+  return (startsWithDiff ? afterDiff() : (result?.text ?? "")).replace(FENCED, "$2").replace(TAGGED, "$1");
 }
 
 function editsOf(input: Record<string, unknown>): Edit[] {
@@ -95,6 +103,15 @@ function editsOf(input: Record<string, unknown>): Edit[] {
     const replacement = textAt(item, "new", "new_string", "newString", "content");
     return path !== undefined && replacement !== undefined ? { path, old, new: replacement } : [];
   });
+}
+
+/** OpenCode tells of its plan only by a call with a list of things to do. */
+export function todosOf(entry: Entry): { status: string; text: string }[] | undefined {
+  const given = entry.tool?.arguments;
+  if (entry.result === true || !isRecord(given) || !Array.isArray(given.todos)) return undefined;
+  return given.todos
+    .filter(isRecord)
+    .map((todo) => ({ status: textAt(todo, "status") ?? "", text: textAt(todo, "content") ?? "" }));
 }
 
 function questionsOf({ questions }: Record<string, unknown>): string {

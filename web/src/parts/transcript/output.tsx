@@ -10,6 +10,9 @@ const GROWTH = 25;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it removes
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[a-zA-Z]/g;
 
+/** The earlier states of a progress bar. */
+const OVERWRITTEN = /^[^\n]*\r(?=[^\r\n])/gm;
+
 /** What a tool printed: at first only its start, or with `fromEnd`, its end. */
 export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): VNode {
   const [scale, setScale] = useState(1);
@@ -20,13 +23,13 @@ export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): 
     : whole.slice(0, chars).split("\n", lines).join("\n");
   const more = shown.length < whole.length && (
     <Button kind="quiet" onClick={() => setScale(scale * GROWTH)}>
-      Show more of {count(whole.split("\n").length, "line")}
+      {shown.includes("\n") ? `Show more of ${count(whole.split("\n").length, "line")}` : "Show more"}
     </Button>
   );
   return (
     <div class="tool-output">
       {fromEnd && more}
-      <pre>{shown.replace(TERMINAL_CODES, "")}</pre>
+      <pre>{shown.replace(TERMINAL_CODES, "").replace(OVERWRITTEN, "")}</pre>
       {!fromEnd && more}
     </div>
   );

@@ -1,6 +1,7 @@
 import { Circle, CircleCheck, CircleDot, type IconNode, ListChecks } from "lucide";
 import type { VNode } from "preact";
 import { Icon } from "../../ui/icon";
+import { todosOf } from "./call";
 import { Fold } from "./fold";
 import type { Entry } from "./store";
 
@@ -15,7 +16,9 @@ const MARKS: Record<string, [IconNode, string]> = {
 };
 
 /** A plan is a notice with a line for each step. */
-export function planOf({ kind, text }: Entry): Step[] | undefined {
+export function planOf(entry: Entry): Step[] | undefined {
+  const { kind, text } = entry;
+  if (kind === "tool_call") return todosOf(entry);
   if (kind !== "notice" || !/^plan(\n|$)/.test(text)) return undefined;
   const [, ...parts] = text.split(/\n([a-z_]*) {2}/);
   return parts.flatMap((status, place) => (place % 2 ? [] : { status, text: parts[place + 1] ?? "" }));

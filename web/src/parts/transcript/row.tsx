@@ -1,6 +1,7 @@
 import { Archive, Brain, FileText, Image, Info, SquareTerminal } from "lucide";
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { Button } from "../../ui/button";
 import { Icon } from "../../ui/icon";
 import { Markdown } from "../../ui/markdown";
 import { Notice } from "../../ui/notice";
@@ -28,6 +29,9 @@ interface Props extends Surroundings {
   isCurrent: boolean;
 }
 
+/** Of a message of the owner's, which may hold a pasted log. */
+const SHOWN_LINES = 20;
+const SHOWN_CHARS = 1500;
 const ATTACHMENT = /^\[(image|file)(?:: (.*))?\]$/;
 /** A worker's note of how full its context is, which is no part of the conversation. */
 const CONTEXT_NOTE = /^context \d+\/\d+/;
@@ -61,10 +65,11 @@ export function Row(props: Props): VNode | null {
 }
 
 function draw(entry: Entry, props: Props): VNode | null {
-  const { text } = entry;
+  const [{ text }, steps] = [entry, planOf(entry)];
+  if (steps) return <Plan steps={steps} startsOpen={props.isFound || props.isCurrent} />;
   switch (entry.kind) {
     case "user":
-      return <UserMessage text={text} />;
+      return <UserMessage text={text} startsWhole={props.isFound} />;
     case "assistant":
       return text.trim() || entry.interrupted ? <Reply {...entry} /> : null;
     case "reasoning":
@@ -73,7 +78,7 @@ function draw(entry: Entry, props: Props): VNode | null {
     case "tool_result":
       return <ToolCall entries={props.block.entries} startsOpen={props.isFound} {...props} />;
     case "notice":
-      return drawNotice(entry, props);
+      return CONTEXT_NOTE.test(text) ? null : <Note text={text} />;
     case "outcome":
       return entry.ok ? null : <Notice tone="danger" text={endingOf(text)} />;
     case "compaction":
@@ -95,27 +100,32 @@ function draw(entry: Entry, props: Props): VNode | null {
   }
 }
 
-function drawNotice(entry: Entry, { isFound, isCurrent }: Props): VNode | null {
-  const steps = planOf(entry);
-  if (steps) return <Plan steps={steps} startsOpen={isFound || isCurrent} />;
-  if (CONTEXT_NOTE.test(entry.text)) return null;
+function Note({ text }: { text: string }): VNode {
   return (
     <p class="transcript-note">
       <Icon of={Info} />
       <span>
-        <Words text={entry.text} />
+        <Words text={text} />
       </span>
     </p>
   );
 }
 
-function UserMessage({ text }: { text: string }): VNode {
+function UserMessage({ text, startsWhole }: { text: string; startsWhole: boolean }): VNode {
+  const [isWhole, setWhole] = useState(startsWhole);
   const paragraphs = text.split("\n\n");
   const attachments = paragraphs.splice(paragraphs.findLastIndex((part) => !ATTACHMENT.test(part)) + 1);
+  const words = paragraphs.join("\n\n");
+  const shown = isWhole ? words : words.slice(0, SHOWN_CHARS).split("\n", SHOWN_LINES).join("\n");
   return (
     <div class="user-message">
       <span class="unseen">You: </span>
-      {paragraphs.length > 0 && <p>{paragraphs.join("\n\n")}</p>}
+      {words && <p>{shown === words ? words : `${shown}…`}</p>}
+      {shown !== words && (
+        <Button kind="quiet" onClick={() => setWhole(true)}>
+          Show all
+        </Button>
+      )}
       {attachments.map((placeholder, place) => {
         const [, kind, description] = ATTACHMENT.exec(placeholder) ?? [];
         return (

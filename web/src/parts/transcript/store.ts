@@ -14,7 +14,12 @@ const MAX_KEPT_BLOCKS = 2000;
 /** Of the newest blocks and of those around the reader, which are never let go. */
 const KEPT_NEARBY = 300;
 
+/** This many links in a minute that got no further may each have died of the same huge change. */
+const MAX_STALLS = 3;
+const MINUTE_MS = 60_000;
+
 export interface Following {
+  /** Called for each link. */
   cursor: () => number;
   onBatch: (batch: Api["TranscriptChanges"]) => void;
   onFailure: (message: string) => void;
@@ -42,6 +47,8 @@ export class TranscriptStore {
   private unwanted = new AbortController();
   private isFilling = false;
   private frame = 0;
+  /** When links were begun at the present cursor. */
+  private stalls: number[] = [];
 
   constructor(source: Source) {
     this.source = source;
@@ -53,13 +60,16 @@ export class TranscriptStore {
     const { signal } = this.unwanted;
     const page = await this.read({ limit: PAGE_BLOCKS });
     if (!page) return;
-    this.clear();
-    for (const block of page.blocks) this.blocks.set(block.index, block);
-    [this.total, this.cursor] = [page.total, page.cursor];
+    if (page.cursor !== this.cursor || this.generation === 0) {
+      this.clear();
+      for (const block of page.blocks) this.blocks.set(block.index, block);
+      [this.total, this.cursor] = [page.total, page.cursor];
+    }
+    this.stalls = [];
     this.error.value = undefined;
     this.revision.value++;
     const stop = this.source.watch({
-      cursor: () => this.cursor,
+      cursor: () => this.resume(),
       onBatch: (batch) => this.apply(batch),
       onFailure: (message) => {
         // The cursor may be what was refused, and a page gives a new one.
@@ -111,6 +121,13 @@ export class TranscriptStore {
     }
   }
 
+  /** A link that is slow to bring one message is taken for dead. A page may take as long as it needs. */
+  private resume(): number {
+    this.stalls = [...this.stalls.filter((time) => Date.now() - time < MINUTE_MS), Date.now()];
+    if (this.stalls.length > MAX_STALLS) queueMicrotask(() => this.open());
+    return this.cursor;
+  }
+
   private apply({ cursor, changes }: Api["TranscriptChanges"]): void {
     for (const change of changes) {
       if (change.op === "reset") {
@@ -124,7 +141,7 @@ export class TranscriptStore {
         if (entries) this.blocks.set(index, { index, entries });
       }
     }
-    this.cursor = cursor;
+    [this.cursor, this.stalls] = [cursor, []];
     this.error.value = undefined;
     this.changed();
   }

@@ -26,6 +26,7 @@ export function ToolCall({ entries, startsOpen, isLive, waitingCall, root }: Pro
   const call = useMemo(() => callOf(entries, root), [entries, root]);
   const lines = useMemo(() => linesOf(call.edits), [call]);
   const isWaiting = !call.ending && (call.id === waitingCall || (call.kind === "question" && isLive));
+  const isAnswered = call.kind === "question" && call.ending === "done";
   const isRunning = !call.ending && isLive && !isWaiting;
   const [added, removed] = ["+", "-"].map((sign) => lines.filter((line) => line.startsWith(sign)).length);
   const line = (
@@ -38,7 +39,12 @@ export function ToolCall({ entries, startsOpen, isLive, waitingCall, root }: Pro
     </>
   );
   return (
-    <Fold icon={isRunning ? LoaderCircle : call.icon} spins={isRunning} line={line} startsOpen={startsOpen}>
+    <Fold
+      icon={isRunning ? LoaderCircle : call.icon}
+      spins={isRunning}
+      line={line}
+      startsOpen={startsOpen || isAnswered}
+    >
       <Details call={call} lines={lines} />
     </Fold>
   );
@@ -63,7 +69,9 @@ function Details({ call, lines }: { call: Call; lines: string[] }): VNode {
   if (kind === "subagent" || kind === "question") {
     return (
       <>
-        <p class="tool-prompt">{typeof input.prompt === "string" ? input.prompt : subject}</p>
+        {(typeof input.prompt === "string" || !said) && (
+          <p class="tool-prompt">{String(input.prompt ?? subject)}</p>
+        )}
         {said && <Markdown text={said} />}
       </>
     );

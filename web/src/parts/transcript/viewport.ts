@@ -94,7 +94,7 @@ export class Viewport {
     const [moved, left] = [scroller.scrollTop - this.top, below(scroller)];
     this.top = scroller.scrollTop;
     const showsLast = this.store.inUse.end >= this.store.total;
-if (left <= (moved > 0 ? NEAR_END_PX : 2)) this.setPinned(this.isPinned || showsLast);
+    if (left <= (moved > 0 ? NEAR_END_PX : 2)) this.setPinned(this.isPinned || showsLast);
     else if (moved < 0) this.setPinned(false);
   }
 

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useCallback, useEffect, useRef } from "preact/hooks";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { get } from "../../api/http";
 import { type Loaded, useLoad } from "../../api/use-load";
 import { type ChangedFile, DiffView, type LoadFile } from "../../parts/diff";
@@ -7,31 +7,31 @@ import { Pending } from "../../ui/notice";
 import type { Address } from "./use-session";
 
 /** Each reading starts git in a sandbox, so a run of quick tool calls gets one. */
-const GATHER_MS = 1000;
+const GATHER_MS = 600;
 
 /** Read again soon after `news` changes, and when the owner comes back, perhaps from an editor. */
 export function useChangedFiles(address: Address, news: string): Loaded<ChangedFile[]> {
-  const reading = useRef<Promise<unknown>>(undefined);
-  const files = useLoad((signal) => {
-    const read = get("/api/repos/{repo}/sessions/{session}/diff", address, signal);
-    reading.current = read.catch(() => undefined);
-    return read;
-  }, []);
-  const isDue = useRef(false);
-  const readSoon = async (): Promise<void> => {
-    if (isDue.current) return;
-    isDue.current = true;
-    await Promise.all([reading.current, new Promise((resume) => setTimeout(resume, GATHER_MS))]);
-    isDue.current = false;
-    files.reload();
-  };
+  const [readFor, setReadFor] = useState(news);
+  const [isReading, setReading] = useState(true);
+  const files = useLoad(
+    async (signal) => {
+      setReading(true);
+      return get("/api/repos/{repo}/sessions/{session}/diff", address, signal).finally(
+        () => signal.aborted || setReading(false),
+      );
+    },
+    [readFor],
+  );
+  const [latest, isDue] = [useRef(news), news !== readFor && !isReading];
+  latest.current = news;
   useEffect(() => {
-    addEventListener("focus", readSoon);
-    return () => {
-      removeEventListener("focus", readSoon);
-      void readSoon();
-    };
-  }, [news]);
+    const timer = isDue ? setTimeout(() => setReadFor(latest.current), GATHER_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [isDue]);
+  useEffect(() => {
+    addEventListener("focus", files.reload);
+    return () => removeEventListener("focus", files.reload);
+  }, []);
   return files;
 }
 

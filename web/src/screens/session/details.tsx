@@ -42,7 +42,7 @@ export function DetailsDialog({ address, status, onClose }: Props): VNode {
           <footer class="session-end">
             <p class="detail grows">
               {status.state !== "idle" && "This stops the turn. "}
-              {status.live === "tui" && "It ends in its terminal too. "}A later message resumes it.
+              {status.live === "tui" && "It ends in its terminal too. "}Your next message resumes the session.
             </p>
             <Button kind="danger" icon={Power} onClick={end}>
               End session
@@ -83,7 +83,7 @@ function ModelFields({
   );
   return (
     <>
-      <div class="fields">
+      <div class="fields session-model">
         <Select
           label="Model"
           value={model ? modelName(model) : ""}
@@ -94,7 +94,7 @@ function ModelFields({
         <Select
           label="Thinking"
           value={thinking ?? ""}
-          options={thinking ? THINKING : [["", "The agent's default"] as const, ...THINKING]}
+          options={thinking ? THINKING : [["", "Default"] as const, ...THINKING]}
           disabled={!isLive}
           onChange={(level) => level && change({ thinking: level })}
         />

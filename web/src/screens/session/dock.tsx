@@ -35,6 +35,10 @@ export function Dock(props: Props): VNode {
     if (request || !isTouch)
       dock?.querySelector<HTMLElement>(request ? ".session-request" : "textarea")?.focus();
   }, [request?.request_id]);
+  // Later than the screen's own focus on its title, from which the composer is a whole transcript away.
+  useEffect(() => {
+    if (!isTouch) ref.current?.querySelector("textarea")?.focus();
+  }, []);
   return (
     <div class="session-dock column" ref={ref}>
       <Queue address={address} prompts={status?.prompts ?? []} isFolded={request !== undefined} />

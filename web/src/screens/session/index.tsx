@@ -1,9 +1,10 @@
 import { Ellipsis, PanelRight } from "lucide";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { dollars } from "../../format";
 import { stateOf } from "../../parts/session-state";
 import { Transcript, Working } from "../../parts/transcript";
+import type { TranscriptStore } from "../../parts/transcript/store";
 import { Screen } from "../../shell/screen";
 import { repos } from "../../state/inbox";
 import { stored } from "../../stored";
@@ -17,6 +18,8 @@ import { Dock } from "./dock";
 import { type Status, useSession } from "./use-session";
 import "./session.css";
 
+const MAX_SPOKEN_CHARS = 2000;
+
 const wantsChangesBeside = stored("session-changes", true);
 
 export default function SessionScreen({ repo, id }: { repo: string; id: string }): VNode {
@@ -26,18 +29,19 @@ export default function SessionScreen({ repo, id }: { repo: string; id: string }
 function Session({ repo, id }: { repo: string; id: string }): VNode {
   const address = useMemo(() => ({ repo, session: id }), []);
   const { store, status, callsEnded } = useSession(address);
-  const changed = useChangedFiles(address, `${callsEnded} ${status?.state === "idle"}`);
+  const changed = useChangedFiles(address, `${callsEnded} ${status?.state === "working"}`);
   const [at] = useQuery("at");
   const [tab, setTab] = useState<"conversation" | "changes">("conversation");
   const [showsDetails, setShowsDetails] = useState(false);
   const [sent, setSent] = useState(0);
 
   const fileCount = changed.data?.length ?? 0;
-  const showsChanges = isWide.value ? fileCount > 0 && wantsChangesBeside.value : tab === "changes";
+  const hasChanges = fileCount > 0 || (status !== undefined && changed.error !== undefined);
+  const showsChanges = isWide.value ? hasChanges && wantsChangesBeside.value : tab === "changes";
   const [request, root] = [status?.requests[0], repos.value?.get(repo)?.path];
   const actions = status && (
     <>
-      {isWide.value && fileCount > 0 && <ChangesToggle count={fileCount} />}
+      {isWide.value && hasChanges && <ChangesToggle count={fileCount} />}
       <Button kind="quiet" icon={Ellipsis} label="Session details" onClick={() => setShowsDetails(true)} />
     </>
   );
@@ -46,7 +50,7 @@ function Session({ repo, id }: { repo: string; id: string }): VNode {
     { name: "changes", text: "Changes", count: fileCount },
   ] as const;
   // With nothing changed, a phone has better uses for the room.
-  const toolbar = !isWide.value && (fileCount > 0 || showsChanges) && (
+  const toolbar = !isWide.value && (hasChanges || showsChanges) && (
     <Tabs label="View" tabs={tabs} current={tab} onChange={setTab} />
   );
   return (
@@ -80,6 +84,7 @@ function Session({ repo, id }: { repo: string; id: string }): VNode {
         </div>
         {showsChanges && <Changes address={address} files={changed} />}
       </div>
+      <LastWords store={store} state={status?.state} />
       {showsDetails && status && (
         <DetailsDialog address={address} status={status} onClose={() => setShowsDetails(false)} />
       )}
@@ -95,8 +100,27 @@ function Subtitle({ repo, status }: { repo: string; status?: Status }): VNode {
       <span class={`session-state toned ${tone}`} role="status" aria-label="Session">
         {text}
       </span>
-      {[text && "", repo, cost ? dollars(cost) : undefined].filter((part) => part !== undefined).join(" · ")}
+      {text && " · "}
+      {repo}
+      {cost ? ` · ${dollars(cost)}` : ""}
     </>
+  );
+}
+
+/** Reads a turn's last words to a screen reader once they are whole, rather than piece by piece. */
+function LastWords({ store, state }: { store: TranscriptStore; state?: Status["state"] }): VNode {
+  const [words, setWords] = useState("");
+  const earlier = useRef(state);
+  useEffect(() => {
+    const last = store.at(store.total - 1)?.entries[0];
+    const hasEnded = earlier.current === "working" && state === "idle";
+    setWords(hasEnded && last?.kind === "assistant" ? last.text.slice(0, MAX_SPOKEN_CHARS) : "");
+    earlier.current = state;
+  }, [state]);
+  return (
+    <p class="unseen" aria-live="polite">
+      {words}
+    </p>
   );
 }
 

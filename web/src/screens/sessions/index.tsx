@@ -1,4 +1,4 @@
-import { MessagesSquare, Search } from "lucide";
+import { MessagesSquare, Plus, Search } from "lucide";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { watch } from "../../api/link";
@@ -9,12 +9,14 @@ import { sessionPath } from "../../paths";
 import { Screen } from "../../shell/screen";
 import { applyDelta } from "../../state/delta";
 import { repos } from "../../state/inbox";
+import { Button } from "../../ui/button";
 import { Select } from "../../ui/fields";
 import { More } from "../../ui/growing";
 import { Icon } from "../../ui/icon";
+import { isWide } from "../../ui/media";
 import { Empty, Pending } from "../../ui/notice";
 import { useQuery } from "../../ui/query";
-import { NewSessionButton } from "./new-session";
+import { NewSessionDialog } from "./new-session";
 import "./sessions.css";
 
 type Card = Api["SessionCard"];
@@ -33,12 +35,16 @@ export default function SessionsScreen(): VNode {
   const { cards, total = 0, error } = useSessions(repo, limit);
   const names = [...(repos.value?.keys() ?? [])].sort();
   const sorted = [...(cards?.values() ?? [])].sort(inOrder);
+  const [isStarting, setStarting] = useState(false);
+  const start = (): void => setStarting(true);
   const actions = names.length > 0 && (
     <>
       <a class="button quiet square" href="/search" aria-label="Search">
         <Icon of={Search} />
       </a>
-      <NewSessionButton repo={repo} />
+      <Button kind="primary" icon={Plus} label="New session" onClick={start}>
+        {isWide.value && "New session"}
+      </Button>
     </>
   );
   return (
@@ -60,9 +66,11 @@ export default function SessionsScreen(): VNode {
       {sorted.length === limit && limit < total && <More key={limit} onWanted={() => setLimit(2 * limit)} />}
       {cards?.size === 0 && repos.value && (
         <Empty icon={MessagesSquare} title="No sessions yet">
-          <p>A session is a live conversation with an agent in your checkout. It asks before it acts.</p>
+          <p>Talk to an agent in your checkout, and answer its approvals from anywhere.</p>
           {names.length > 0 ? (
-            <NewSessionButton repo={repo} text="Start a session" />
+            <Button kind="primary" icon={Plus} onClick={start}>
+              Start a session
+            </Button>
           ) : (
             <a class="button primary" href="/">
               Add a repository
@@ -70,6 +78,7 @@ export default function SessionsScreen(): VNode {
           )}
         </Empty>
       )}
+      {isStarting && <NewSessionDialog first={repo} onClose={() => setStarting(false)} />}
     </Screen>
   );
 }

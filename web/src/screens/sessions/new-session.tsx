@@ -1,4 +1,3 @@
-import { Plus } from "lucide";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "preact-iso";
@@ -8,34 +7,13 @@ import { MessageDraft } from "../../parts/message/draft";
 import { sessionPath } from "../../paths";
 import { useAgents } from "../../state/agents";
 import { lastRepo, repos, usualRepo } from "../../state/inbox";
-import { Button } from "../../ui/button";
 import { FormDialog } from "../../ui/dialog";
 import { Select } from "../../ui/fields";
-import { isWide } from "../../ui/media";
 import { Notice } from "../../ui/notice";
 
-/** With no `text`, a phone shows only its icon. */
-export function NewSessionButton({ repo, text }: { repo: string; text?: string }): VNode {
-  const [isOpen, setOpen] = useState(false);
-  const isIcon = !text && !isWide.value;
-  return (
-    <>
-      <Button
-        kind="primary"
-        icon={Plus}
-        label={isIcon ? "New session" : undefined}
-        onClick={() => setOpen(true)}
-      >
-        {!isIcon && (text ?? "New session")}
-      </Button>
-      {isOpen && <NewSessionDialog first={repo || usualRepo.value || ""} onClose={() => setOpen(false)} />}
-    </>
-  );
-}
-
-function NewSessionDialog({ first, onClose }: { first: string; onClose: () => void }): VNode {
+export function NewSessionDialog({ first, onClose }: { first: string; onClose: () => void }): VNode {
   const [{ route }, agents, draft] = [useLocation(), useAgents(), MessageDraft.named("new-session")];
-  const [repo, setRepo] = useState(first);
+  const [repo, setRepo] = useState(first || usualRepo.value || "");
   // Unset, the hub's configuration picks the agent and its model.
   const [agent, setAgent] = useState("");
   const usual = agents.ready.find(({ is_default }) => is_default);
