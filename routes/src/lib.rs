@@ -1,9 +1,11 @@
 //! The hub's HTTP features, a module each. A route turns a request into one call on another crate.
 
+mod activity;
 mod agents;
 mod app;
 mod attempt_transcript;
 mod board;
+mod budget;
 mod conversation;
 mod diff;
 mod drafts;

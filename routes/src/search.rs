@@ -50,8 +50,7 @@ impl Route for Search {
             bail!(Malformed, "`limit` is 1 to {MAX_LIMIT}");
         }
         blocking(move || {
-            let repos =
-                repo.map_or_else(|| Ok(hub.repos().to_vec()), |name| hub.repo(&name).map(|repo| vec![repo]))?;
+            let repos = crate::target::one_or_all(&hub, repo)?;
             let roots = Vec::from_iter(repos.iter().map(|repo| repo.path.as_path()));
             let hits = scheduler::views::search(
                 hub.settings(),

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use hub_core::plugin::Call;
-use hub_core::{Error, ErrorKind, Result, blocking, err};
+use hub_core::registry::Repo;
+use hub_core::{Error, ErrorKind, Hub, Result, blocking, err};
 use scheduler::Project;
 use scheduler::actions::MAX_TEXT_BYTES;
 use serde::de::DeserializeOwned;
@@ -18,6 +19,11 @@ pub async fn with_project<T: Send + 'static>(
 ) -> Result<T> {
     blocking(move || work(&scheduler::hub::project(&call.hub, &call.hub.repo(call.param("repo"))?), &call))
         .await
+}
+
+/// The repository that a query names, or else all of them. Blocks.
+pub fn one_or_all(hub: &Hub, name: Option<String>) -> Result<Vec<Repo>> {
+    name.map_or_else(|| Ok(hub.repos().to_vec()), |name| hub.repo(&name).map(|repo| vec![repo]))
 }
 
 /// The `{id}`. One that is malformed names nothing, just as an unknown one does.

@@ -3,6 +3,7 @@
 //! The command line and the API call the same [`actions`] and [`views`] on a [`Project`].
 
 pub mod actions;
+pub mod activity;
 mod attempt;
 pub mod budget;
 mod checkout;

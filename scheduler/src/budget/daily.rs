@@ -63,9 +63,10 @@ pub fn today(settings: &Settings) -> Result<Today> {
 }
 
 /// Lets the whole of the cap be spent again today.
-pub fn reset_today(settings: &Settings) -> Result<()> {
+pub fn reset_today(settings: &Settings) -> Result<Today> {
     let (home, day) = (settings.home(), Zone::system().today());
-    files::write_json(&reset_path(home), &Reset { day, spent: spent_on(home, day) }, Durability::Synced)
+    files::write_json(&reset_path(home), &Reset { day, spent: spent_on(home, day) }, Durability::Synced)?;
+    today(settings)
 }
 
 /// By the configuration as its file is now.

@@ -7,20 +7,22 @@ use std::path::{Path, PathBuf};
 
 use hub_core::files::{self, Durability, Stamp};
 use hub_core::lock::Lock;
-use hub_core::time::PreciseTime;
+
 use hub_core::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Transition;
+use super::{Digest, Transition};
 use crate::model::Kind;
 
 /// Every process reads the log from the last checkpoint, so that part is kept about this short.
 const CHECKPOINT_AFTER: u64 = 256 << 10;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct Record {
-    pub at: PreciseTime,
+    /// First in the line, so that the history can be read without the items.
+    #[serde(flatten)]
+    pub digest: Digest,
     pub items: Vec<ItemWrite>,
     pub events: Vec<Transition>,
 }
@@ -72,7 +74,7 @@ fn read_checkpoint(store_dir: &Path) -> u64 {
 
 impl Log {
     pub fn new(store_dir: &Path) -> Self {
-        let tail = Tail { path: path(store_dir), seen: None, offset: 0 };
+        let tail = Tail::at_start(path(store_dir));
         Self { store_dir: store_dir.to_owned(), tail, start: 0, items: HashMap::new() }
     }
 
@@ -140,8 +142,13 @@ impl Log {
     }
 
     fn read_on(&mut self, stamp: Option<Stamp>) -> Result<Vec<(Kind, String)>> {
+        #[derive(Deserialize)]
+        struct OnlyItems {
+            items: Vec<ItemWrite>,
+        }
+
         let mut changed = Vec::new();
-        self.tail.read(stamp, |record: Record| {
+        self.tail.read(stamp, |record: OnlyItems| {
             for latest in record.items {
                 let key = (latest.kind, latest.id.clone());
                 let mut earlier_sha256 =
@@ -189,7 +196,7 @@ impl EventCursor {
     }
 }
 
-struct Tail {
+pub(super) struct Tail {
     path: PathBuf,
     seen: Option<Stamp>,
     /// Just after the last whole line read.
@@ -197,7 +204,15 @@ struct Tail {
 }
 
 impl Tail {
-    fn continues_in(&self, now: Option<Stamp>) -> bool {
+    pub fn at_start(path: PathBuf) -> Self {
+        Self { path, seen: None, offset: 0 }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn continues_in(&self, now: Option<Stamp>) -> bool {
         match (self.seen, now) {
             (Some(seen), Some(now)) => seen.same_file(now) && now.size() >= self.offset,
             (seen, now) => seen == now,
@@ -210,6 +225,11 @@ impl Tail {
         stamp: Option<Stamp>,
         mut each: impl FnMut(R),
     ) -> Result<Option<File>> {
+        // A damaged line costs only its own repair: the ledger still vouches for the files.
+        self.read_lines(stamp, |line| serde_json::from_slice(line).into_iter().for_each(&mut each))
+    }
+
+    pub fn read_lines(&mut self, stamp: Option<Stamp>, mut each: impl FnMut(&[u8])) -> Result<Option<File>> {
         self.seen = stamp;
         if stamp.is_none_or(|stamp| stamp.size() == self.offset) {
             return Ok(None);
@@ -219,10 +239,7 @@ impl Tail {
         let mut line = Vec::new();
         while reader.read_until(b'\n', &mut line).at(&self.path)? > 0 && line.ends_with(b"\n") {
             self.offset += line.len() as u64;
-            // A damaged line costs only its own repair: the ledger still vouches for the files.
-            if let Ok(record) = serde_json::from_slice(&line) {
-                each(record);
-            }
+            each(&line);
             line.clear();
         }
         Ok(Some(reader.into_inner()))

@@ -6,6 +6,7 @@
 
 mod cache;
 mod events;
+mod history;
 mod item_files;
 mod log;
 mod snapshot;
@@ -20,6 +21,8 @@ use hub_core::{Result, bail, err, locked};
 
 use self::cache::{Cache, Shelved};
 pub use self::events::Transition;
+use self::history::History;
+pub use self::history::{Digest, Move};
 use self::item_files::ItemFiles;
 pub use self::item_files::{Condition, Stored};
 pub use self::log::EventCursor;
@@ -32,6 +35,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 pub struct Store {
     dir: PathBuf,
     cache: Mutex<Cache>,
+    history: Mutex<History>,
 }
 
 pub enum AnyItem {
@@ -41,7 +45,7 @@ pub enum AnyItem {
 
 impl Store {
     pub fn at(dir: PathBuf) -> Self {
-        Self { cache: Mutex::new(Cache::new(&dir)), dir }
+        Self { cache: Mutex::new(Cache::new(&dir)), history: Mutex::new(History::new(log::path(&dir))), dir }
     }
 
     /// Every plan and task, as the files are now.
@@ -98,6 +102,16 @@ impl Store {
     /// Follows the store's events from now on.
     pub fn events(&self) -> EventCursor {
         EventCursor::at_end(self.log_path())
+    }
+
+    /// Gives `read` all that has happened, oldest first.
+    pub fn with_history<T>(&self, read: impl FnOnce(&[Digest]) -> T) -> Result<T> {
+        locked(&self.history).read().map(read)
+    }
+
+    /// Waits until every commit that bears an earlier time than this call is in the log.
+    pub fn await_writer(&self) {
+        drop(self.lock());
     }
 
     /// The file that every commit changes.

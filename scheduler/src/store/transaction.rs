@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use hub_core::time::PreciseTime;
 use hub_core::{Result, bail, digest, files, locked};
 
 use super::cache::Shelved;
 use super::item_files::ItemFiles;
 use super::log::{ItemWrite, Record};
-use super::{AnyItem, Condition, Store, Stored, Transition};
+use super::{AnyItem, Condition, Digest, Store, Stored, Transition};
 use crate::model::{HookPoint, Item, ItemId, Kind, PendingHook, Plan, PlanId, Slug, Task, TaskId};
 
 pub struct Transaction<'a> {
@@ -137,6 +136,10 @@ impl<'a> Transaction<'a> {
     }
 
     pub(super) fn into_record(self) -> Option<Record> {
+        let digest = Digest::of(
+            self.tasks.values().map(|task| (task.before(), &task.after)),
+            self.plans.values().map(|plan| (plan.before(), &plan.after)),
+        );
         let task_events =
             self.tasks.values().filter_map(|task| Transition::of_task(task.before(), &task.after));
         let plan_events =
@@ -145,7 +148,7 @@ impl<'a> Transaction<'a> {
         let tasks = self.tasks.into_values().filter_map(Change::into_write);
         let items: Vec<ItemWrite> =
             tasks.chain(self.plans.into_values().filter_map(Change::into_write)).collect();
-        (!items.is_empty()).then(|| Record { at: PreciseTime::now(), items, events })
+        (!items.is_empty()).then_some(Record { digest, items, events })
     }
 }
 

@@ -65,14 +65,14 @@ pub struct TaskCard {
     #[serde(skip_serializing_if = "Option::is_none")]
     head: Option<CommitId>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    waits_for: Option<String>,
+    pub(crate) waits_for: Option<String>,
     /// When that wait ends by itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     until: Option<Time>,
     /// What went wrong last, while that still matters.
     #[serde(skip_serializing_if = "Option::is_none")]
-    setback: Option<String>,
+    pub(crate) setback: Option<String>,
     /// It can be merged though no command has vouched for it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]

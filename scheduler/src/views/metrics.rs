@@ -5,6 +5,8 @@ use serde::Serialize;
 use sessions::unattended::{TokenKinds, Usage};
 use utoipa::ToSchema;
 
+use super::queue_wait::queue_waits;
+use crate::Project;
 use crate::budget::{Role, TurnRecord};
 use crate::gate::{Verdict, VerdictFile};
 use crate::layout::Layout;
@@ -76,11 +78,16 @@ struct TotalMetrics {
 }
 
 impl Metrics {
-    pub fn of(layout: &Layout, task: &Task, attempts: &[AttemptId]) -> Self {
+    pub fn of(project: &Project, task: &Task, attempts: &[AttemptId]) -> Self {
+        let layout = &project.layout;
+        let waits = (!attempts.is_empty())
+            .then(|| project.store.with_history(|history| queue_waits(history, task)).ok());
+        let waits = waits.flatten().unwrap_or_default();
         let attempts = attempts.iter().filter(|attempt| attempt.number <= task.attempt);
         let turns = TurnRecord::all(layout, &task.id);
-        let attempts: Vec<AttemptMetrics> =
-            attempts.map(|attempt| AttemptMetrics::of(layout, attempt, &turns)).collect();
+        let attempts: Vec<AttemptMetrics> = attempts
+            .map(|attempt| AttemptMetrics::of(layout, attempt, &turns, waits.get(&attempt.number).copied()))
+            .collect();
         let runs = || attempts.iter().flat_map(|attempt| attempt.worker.iter().chain(&attempt.reviews));
         let total = TotalMetrics {
             total_cost_usd: task.lifetime_cost_usd(),
@@ -111,7 +118,7 @@ impl UsageMetrics {
 }
 
 impl AttemptMetrics {
-    fn of(layout: &Layout, attempt: &AttemptId, turns: &[TurnRecord]) -> Self {
+    fn of(layout: &Layout, attempt: &AttemptId, turns: &[TurnRecord], queue_wait_secs: Option<u64>) -> Self {
         let work = turns.iter().rfind(|turn| turn.attempt == attempt.number && turn.role == Role::Worker);
         let dir = layout.attempt(attempt);
         let verdict = |stage| VerdictFile::of(layout, attempt, stage).map(|file| file.verdict);
@@ -128,7 +135,7 @@ impl AttemptMetrics {
             diff: DiffStat::read(&dir),
             increment: Increment::read(&dir).map(|Increment(size)| size),
             integration_wall_secs: verdict(Stage::Integration).map(wall_secs),
-            queue_wait_secs: None,
+            queue_wait_secs,
             review_cost_usd: review::Run::total_cost_usd(&reviews),
             review_wall_secs: verdict(Stage::Review).map(wall_secs),
             reviews: reviews.into_iter().map(RunMetrics::of_review).collect(),

@@ -8,6 +8,7 @@ mod findings;
 mod listing;
 mod metrics;
 mod notices;
+mod queue_wait;
 mod search;
 mod show;
 mod text;

@@ -120,7 +120,7 @@ impl TaskDetail {
             body: task.body.clone(),
             cycle: snapshot.cycle(&task.id).map(|cycle| cycle.into_iter().cloned().collect()),
             gate_profile: newest_verdicts().find_map(|file| file.verdict.profile),
-            metrics: Metrics::of(layout, task, &attempts),
+            metrics: Metrics::of(board.project, task, &attempts),
             never_runs: snapshot.never_runs(&task.id).map(related),
             review: of_review("review"),
             review_cost_micros: of_review("review_cost_micros"),

@@ -1,6 +1,7 @@
 //! `radian arc`
 
 mod act;
+mod activity;
 mod add;
 mod import;
 mod mcp;
@@ -34,6 +35,8 @@ pub enum Command {
     Read(read::Command),
     #[command(flatten)]
     Act(act::Command),
+    #[command(flatten)]
+    Activity(activity::Command),
     /// Run one scheduling pass, where no hub does
     Run,
     #[command(hide = true)]
@@ -68,6 +71,7 @@ impl Command {
             Self::Mcp(command) => command.run(warned(project()?)),
             Self::Read(command) => command.run(&warned(project()?)),
             Self::Act(command) => command.run(&warned(project()?)),
+            Self::Activity(command) => command.run(&settings),
             Self::Run => scheduler::run_once(&warned(project()?), &mut say),
             Self::Work { attempt } => scheduler::run_worker(&project()?, &attempt),
             Self::Gate { attempt } => scheduler::run_gate(&project()?, &attempt),

@@ -24,10 +24,7 @@ impl Command {
                     .iter()
                     .for_each(|pause| say(format_args!("{pause} ({})", pause.message)));
             }
-            Self::ResetBudget => {
-                budget::reset_today(settings)?;
-                say(budget::today(settings)?);
-            }
+            Self::ResetBudget => say(budget::reset_today(settings)?),
             Self::Resume { agent } => {
                 let was_held = budget::resume_agent(settings.home(), &agent)?;
                 say(format_args!("{agent} {}", if was_held { "resumed" } else { "was not paused" }));

@@ -1,5 +1,6 @@
 //! Tasks, from brief to merged commit, as their owner sees them.
 
+mod activity;
 mod attempts;
 mod budgets;
 mod builds;
