@@ -163,8 +163,8 @@ impl Activity {
                     story.sent_back =
                         is_sent_back(step).then_some((digest.at, step.attempt)).or(story.sent_back);
                     story.was_charged |= !step.spent.is_nothing();
-                    self.spent = self.spent + step.spent;
                 }
+                self.spent = self.spent + digest.spent();
             }
         })?;
         Ok(stories)

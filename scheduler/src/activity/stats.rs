@@ -61,12 +61,12 @@ pub fn stats(settings: &Settings, sources: &[Source], days: u32, zone: &Zone) ->
                 let Some(place) = starts.partition_point(|start| *start <= digest.at).checked_sub(1) else {
                     continue;
                 };
+                let day = &mut days[place];
+                day.spent = day.spent + digest.spent();
                 for step in &digest.moves {
-                    let day = &mut days[place];
                     day.merged += u32::from(step.enters(Phase::Merged));
                     day.failed +=
                         u32::from(step.enters(Phase::Exhausted) || step.enters(Phase::Irrecoverable));
-                    day.spent = day.spent + step.spent;
                 }
             }
         });

@@ -96,7 +96,7 @@ pub(super) fn saw_working(
     home: &Home,
     agent: &AgentName,
     started_at: PreciseTime,
-    unreported: &[Measure],
+    unreported: &BTreeSet<Measure>,
 ) -> Result<()> {
     if unreported.is_empty() && !Findings::read(home).0.contains_key(agent) {
         return Ok(());

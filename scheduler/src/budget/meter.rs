@@ -1,5 +1,6 @@
 //! Runs one turn of an agent within the budgets of its task, its plan and the day.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -48,12 +49,12 @@ pub struct Outage {
 struct Meter<'a> {
     project: &'a Project,
     config: Arc<Config>,
-    task: &'a Task,
+    /// The task that is charged, and where this turn's record goes.
+    account: Option<(&'a Task, PathBuf)>,
     /// Dollars for a million tokens, for an agent that gives no cost.
     price: Option<f64>,
     started: Instant,
     record: TurnRecord,
-    path: PathBuf,
     share: daily::Share,
     /// As last read, with this turn's spend in them.
     limits: Vec<Limit>,
@@ -73,9 +74,25 @@ pub fn metered(
     (role, spender): (Role, &Spender),
     run: impl FnOnce(&mut dyn Budget) -> Result<TurnEnd>,
 ) -> Result<Metered> {
-    let (home, started_at) = (project.settings.home(), PreciseTime::now());
-    let mut meter =
-        Meter::new(project, task, role, spender).map_err(|error| error.with_kind(ErrorKind::Setup))?;
+    take_turn(Meter::new(project, Some(task), role, spender), spender, run)
+}
+
+/// Like [`metered`], for a turn that is no task's. Only the day's budget applies.
+pub fn metered_planning(
+    project: &Project,
+    spender: &Spender,
+    run: impl FnOnce(&mut dyn Budget) -> Result<TurnEnd>,
+) -> Result<TurnEnd> {
+    take_turn(Meter::new(project, None, Role::Planner, spender), spender, run).map(|metered| metered.turn)
+}
+
+fn take_turn(
+    meter: Result<Meter<'_>>,
+    spender: &Spender,
+    run: impl FnOnce(&mut dyn Budget) -> Result<TurnEnd>,
+) -> Result<Metered> {
+    let mut meter = meter.map_err(|error| error.with_kind(ErrorKind::Setup))?;
+    let (home, started_at) = (meter.project.settings.home(), PreciseTime::now());
     let findings = Findings::read(home);
     let unmeasured = |limit: &Limit| spender.cannot_measure(limit.measure, meter.price.is_some(), &findings);
     if let Some(hold) = meter.limits.iter().find_map(unmeasured) {
@@ -84,18 +101,10 @@ pub fn metered(
 
     let may_begin = meter.allows(&Usage::default());
     let ended = if may_begin { run(&mut meter) } else { Ok(never_begun()) };
-    let usage = &mut meter.record.usage;
-    usage.cost_usd = usage.cost_usd.or(ended.as_ref().ok().and_then(|turn| turn.cost_usd));
-    let is_idle = usage.tokens.unwrap_or(0) == 0 && usage.cost_usd.unwrap_or(0.0) == 0.0;
     let was_refused = ended
         .as_ref()
         .map_or_else(|error| error.kind() == ErrorKind::Setup, |turn| turn.model_error.is_some());
-    meter.record.has_ended = true;
-    if !may_begin || is_idle && was_refused {
-        files::remove(&meter.path)?
-    } else {
-        meter.write()?
-    }
+    meter.close(ended.as_ref().ok().and_then(|turn| turn.cost_usd), !may_begin || was_refused)?;
 
     let mut turn = meter.error.take().map_or(ended, Err)?;
     turn.cost_usd = meter.record.usage.cost_usd;
@@ -155,21 +164,20 @@ impl Spender {
 }
 
 impl<'a> Meter<'a> {
-    fn new(project: &'a Project, task: &'a Task, role: Role, spender: &Spender) -> Result<Self> {
+    fn new(project: &'a Project, task: Option<&'a Task>, role: Role, spender: &Spender) -> Result<Self> {
         let mut meter = Self {
             project,
             config: project.config()?,
-            task,
+            account: task.map(|task| (task, TurnRecord::next_path(&project.layout, task))),
             price: Agent::price(&project.settings.reload()?, &spender.name)?,
             started: Instant::now(),
             record: TurnRecord {
-                attempt: task.attempt,
+                attempt: task.map_or(0, |task| task.attempt),
                 role,
                 usage: Usage::default(),
                 secs: 0,
                 has_ended: false,
             },
-            path: TurnRecord::next_path(&project.layout, task),
             share: daily::Share::new(project.settings.home()),
             limits: Vec::new(),
             daily_limits: daily::limits(&project.settings)?,
@@ -182,9 +190,22 @@ impl<'a> Meter<'a> {
         Ok(meter)
     }
 
+    /// A turn that was refused before it used anything leaves no record, which would read as an unknown cost.
+    fn close(&mut self, final_cost_usd: Option<f64>, was_refused: bool) -> Result<()> {
+        self.record.usage.cost_usd = self.record.usage.cost_usd.or(final_cost_usd);
+        self.record.has_ended = true;
+        let spend = self.record.spend();
+        match &self.account {
+            Some((_, path)) if was_refused && spend.tokens == 0 && spend.cost_usd == 0.0 => {
+                files::remove(path)
+            }
+            _ => self.write(),
+        }
+    }
+
     fn write(&mut self) -> Result<()> {
         self.record.secs = self.started.elapsed().as_secs();
-        self.record.write(&self.path)?;
+        self.account.iter().try_for_each(|(_, path)| self.record.write(path))?;
         self.share.record(self.record.spend())
     }
 
@@ -197,9 +218,11 @@ impl<'a> Meter<'a> {
         if let Ok(daily_limits) = daily::limits(&project.settings) {
             self.daily_limits = daily_limits;
         }
-        let now = project.store.task(&self.task.id).ok();
-        let task = now.as_ref().map_or(self.task, |now| &**now);
-        self.limits = [limits::over(project, &self.config, task), self.daily_limits.clone()].concat();
+        let of_task = self.account.as_ref().map(|&(task, _)| {
+            let now = project.store.task(&task.id).ok();
+            limits::over(project, &self.config, now.as_ref().map_or(task, |now| &**now))
+        });
+        self.limits = [of_task.unwrap_or_default(), self.daily_limits.clone()].concat();
     }
 
     /// Whether the agent's own, exact count will stop it in time, so that an estimate need not.
@@ -209,7 +232,7 @@ impl<'a> Meter<'a> {
             && self.dollars_at_start.zip(for_this_turn).is_some_and(|(given, now)| now > given - 1e-5)
     }
 
-    fn unreported(&self) -> Vec<Measure> {
+    fn unreported(&self) -> BTreeSet<Measure> {
         let Usage { cost_usd, tokens, .. } = self.record.usage;
         let lacking = |limit: &Limit| match limit.measure {
             Measure::Cost if cost_usd.is_none() => {
@@ -218,12 +241,7 @@ impl<'a> Meter<'a> {
             Measure::Tokens if tokens.is_none() => Some(Measure::Tokens),
             _ => None,
         };
-        self.limits
-            .iter()
-            .filter_map(lacking)
-            .collect::<std::collections::BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        self.limits.iter().filter_map(lacking).collect()
     }
 }
 

@@ -20,7 +20,7 @@ pub use self::holds::Hold;
 pub(crate) use self::holds::Holds;
 pub(crate) use self::limits::reached;
 pub use self::limits::{Limit, LimitScope, of_item};
-pub(crate) use self::meter::{Metered, Outage, Spender, metered};
+pub(crate) use self::meter::{Metered, Outage, Spender, metered, metered_planning};
 pub(crate) use self::turns::{Role, TurnRecord};
 
 /// The files whose change may let waiting tasks start, in any repository.

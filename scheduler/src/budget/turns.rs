@@ -27,6 +27,7 @@ pub struct TurnRecord {
 pub enum Role {
     Worker,
     Review,
+    Planner,
 }
 
 impl TurnRecord {

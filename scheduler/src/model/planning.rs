@@ -1,6 +1,7 @@
 //! How far an agent has got with turning a plan's request into tasks.
 
 use hub_core::ErrorKind;
+use hub_core::money::Dollars;
 use serde::Serialize;
 use sessions::agents::AgentName;
 use utoipa::ToSchema;
@@ -59,6 +60,10 @@ impl Planning {
         self.run
     }
 
+    pub fn cost_usd(&self) -> f64 {
+        self.cost_usd
+    }
+
     pub fn failure(&self) -> Option<&str> {
         self.failure.as_deref()
     }
@@ -75,7 +80,7 @@ impl Planning {
 
     pub fn charge(&mut self, cost_usd: Option<f64>) {
         match cost_usd.filter(|cost| cost.is_finite() && *cost >= 0.0) {
-            Some(cost) => self.cost_usd = ((self.cost_usd + cost) * 1e6).round().min(1e18) / 1e6,
+            Some(cost) => self.cost_usd = Dollars::rounded(self.cost_usd + cost).into(),
             None => self.cost_unknown = true,
         }
     }

@@ -14,6 +14,7 @@ use super::prompt;
 use crate::Project;
 use crate::actions::{Outlined, add_outline};
 use crate::attempt::agent_for;
+use crate::budget::{Spender, metered_planning};
 use crate::checkout::{Checkout, Wanted};
 use crate::model::{Plan, PlanId, Planning, PlanningEnd};
 use crate::records::CONVERSATION_FILE;
@@ -74,7 +75,7 @@ impl Planner<'_> {
         };
         let checkout = Checkout::of(project, &config, &backend, &wanted, &self.stop)?;
         let ask = |prompt: String| {
-            let turn = unattended::run(Assignment {
+            let assignment = Assignment {
                 settings,
                 agent: &agent,
                 backend: &backend,
@@ -88,8 +89,10 @@ impl Planner<'_> {
                 wall: time::limit(limits.max_wall_time_secs),
                 grace: limits.cancel_grace(),
                 stop: self.stop.clone(),
-            })?;
-            self.last_words(turn)
+            };
+            self.last_words(metered_planning(project, &Spender::of(&agent), |budget| {
+                unattended::run_within(assignment, budget)
+            })?)
         };
 
         let assignment = prompt::first(self.plan, &config.profile_of_flow("default")?.1.commands);

@@ -8,7 +8,7 @@ use hub_core::time::PreciseTime;
 use serde::{Deserialize, Serialize};
 
 use super::log::Tail;
-use crate::model::{Phase, Plan, PlanId, Spend, Task, TaskId};
+use crate::model::{Phase, Plan, PlanId, Planning, Spend, Task, TaskId};
 
 /// What follows the digest in a line. The rest, which holds whole files, is never parsed here.
 const END_OF_DIGEST: &[u8] = b",\"items\":[";
@@ -22,6 +22,8 @@ pub struct Digest {
     /// The plans whose tasks may start from now on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub set_running: Vec<PlanId>,
+    #[serde(default, skip_serializing_if = "Spend::is_nothing")]
+    pub planning: Spend,
 }
 
 /// A task entered a phase, or was charged.
@@ -45,15 +47,30 @@ pub(super) struct History {
 impl Digest {
     pub(super) fn of<'a>(
         tasks: impl Iterator<Item = (Option<&'a Task>, &'a Task)>,
-        plans: impl Iterator<Item = (Option<&'a Plan>, &'a Plan)>,
+        plans: impl Iterator<Item = (Option<&'a Plan>, &'a Plan)> + Clone,
     ) -> Self {
+        let cost = |plan: &Plan| Spend {
+            cost_usd: plan.planning.as_ref().map_or(0.0, Planning::cost_usd),
+            ..Spend::default()
+        };
+        let planning =
+            plans.clone().filter_map(|(before, after)| Some(cost(after).since(cost(before?)))).sum();
         let set_running =
             plans.filter(|(before, after)| after.is_running() && !before.is_some_and(Plan::is_running));
         Self {
             at: PreciseTime::now(),
             moves: tasks.filter_map(|(before, after)| Move::of(before, after)).collect(),
             set_running: set_running.map(|(_, plan)| plan.id.clone()).collect(),
+            planning,
         }
+    }
+
+    pub fn spent(&self) -> Spend {
+        self.planning + self.moves.iter().map(|step| step.spent).sum()
+    }
+
+    fn is_empty(&self) -> bool {
+        self.moves.is_empty() && self.set_running.is_empty() && self.planning.is_nothing()
     }
 }
 
@@ -89,8 +106,7 @@ impl History {
         self.tail.read_lines(stamp, |line| {
             let digest = memchr::memmem::find(line, END_OF_DIGEST)
                 .and_then(|end| serde_json::from_slice::<Digest>(&[&line[..end], b"}"].concat()).ok());
-            self.digests
-                .extend(digest.filter(|digest| !digest.moves.is_empty() || !digest.set_running.is_empty()));
+            self.digests.extend(digest.filter(|digest| !digest.is_empty()));
         })?;
         Ok(&self.digests)
     }

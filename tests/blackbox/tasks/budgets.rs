@@ -121,6 +121,17 @@ fn the_daily_cap_stops_and_holds_every_repository_until_it_is_reset() {
 }
 
 #[test]
+fn planning_is_charted_and_counts_against_the_daily_cap() {
+    let world = world();
+    world.configure("budget.daily_cost_usd = 1");
+    let repo = Repo::new(&world);
+    for request in ["COST: 1.5\nWAIT:", "COST: 9"] {
+        assert_has(repo.arc(&["plan", request]).fails(1), "the day's cost budget is used up: $1.50 of $1.00");
+    }
+    assert_eq!(repo.arc(&["activity", "--json"]).json()["spent"]["cost_usd"], 1.5);
+}
+
+#[test]
 fn a_cost_budget_holds_an_agent_that_reports_no_cost_until_it_has_a_price() {
     let world = world();
     let repo = Repo::new(&world);
