@@ -76,12 +76,11 @@ pub struct TaskNews {
 }
 
 /// What the history says of one task since the mark.
-#[derive(Default)]
+#[derive(Default, Clone, Copy)]
 struct Story {
     last_moved: Option<PreciseTime>,
     /// When, and at which attempt.
     sent_back: Option<(PreciseTime, u32)>,
-    was_charged: bool,
 }
 
 /// Since `since`, or else since each repository's mark.
@@ -125,12 +124,8 @@ impl Activity {
         for (card, task) in
             cards.into_iter().filter_map(|card| snapshot.task(&card.id).map(|task| (card, &**task)))
         {
-            let story = stories.get(&task.id).unwrap_or(&Story {
-                last_moved: None,
-                sent_back: None,
-                was_charged: false,
-            });
-            self.cost_incomplete |= story.was_charged && task.cost_unknown;
+            let story = stories.get(&task.id).copied().unwrap_or_default();
+
             if let Some((at, attempt)) = story.sent_back {
                 Vec::push(&mut sent_back, (Some(at), task, Why::SentBack(attempt)));
             }
@@ -162,7 +157,7 @@ impl Activity {
                     story.last_moved = Some(digest.at);
                     story.sent_back =
                         is_sent_back(step).then_some((digest.at, step.attempt)).or(story.sent_back);
-                    story.was_charged |= !step.spent.is_nothing();
+                    self.cost_incomplete |= step.cost_incomplete;
                 }
                 self.spent = self.spent + digest.spent();
             }

@@ -36,6 +36,9 @@ pub struct Move {
     pub attempt: u32,
     #[serde(default, skip_serializing_if = "Spend::is_nothing")]
     pub spent: Spend,
+    /// It was charged for a turn, and not all of its cost is known.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cost_incomplete: bool,
 }
 
 /// Every digest so far, kept in memory and read on from where the log last ended.
@@ -83,6 +86,8 @@ impl Move {
             from,
             to,
             attempt: after.attempt,
+            cost_incomplete: after.cost_unknown
+                && before.is_some_and(|before| before.turns_charged != after.turns_charged),
             spent,
         })
     }

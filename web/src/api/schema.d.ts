@@ -4,6 +4,40 @@
  */
 
 export interface paths {
+    "/api/activity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What happened since `since`, or since the owner last looked. It moves no mark */
+        get: operations["activity"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/activity/seen": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Moves the mark of when the owner last looked, and answers with what has happened since */
+        post: operations["activity-seen"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/agents": {
         parameters: {
             query?: never;
@@ -32,6 +66,23 @@ export interface paths {
         put?: never;
         /** Installs a known agent's adapter from npm, and answers when that is done */
         post: operations["install-agent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/agents/{agent}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Ends an agent's pause, and answers with the agents that are still paused */
+        post: operations["resume-agent"];
         delete?: never;
         options?: never;
         head?: never;
@@ -100,6 +151,23 @@ export interface paths {
         get: operations["hub-status"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/hub/reset-budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Lets the whole daily cap be spent again today */
+        post: operations["reset-daily-budget"];
         delete?: never;
         options?: never;
         head?: never;
@@ -285,6 +353,23 @@ export interface paths {
         };
         /** The blocks of an attempt's conversation before an index: by default, the last 50 */
         get: operations["attempt-transcript-page"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/repos/{repo}/items/{id}/budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The limits on a plan or a task, and what is spent of each, running turns included */
+        get: operations["item-budget"];
         put?: never;
         post?: never;
         delete?: never;
@@ -744,6 +829,23 @@ export interface paths {
         };
         /** What holds every word of `q`, the best match first */
         get: operations["search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/stats": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Merges, failures and spend for each of the last `days` in the IANA time zone `tz` */
+        get: operations["stats"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1320,6 +1422,15 @@ export interface components {
     schemas: {
         /** @description `claude`, `codex`, `gemini`, `opencode`, or the name of an `[agents.<name>]` table. */
         AgentName: string;
+        /** @description No task of this agent starts by itself until the pause is over. */
+        AgentPause: {
+            agent: components["schemas"]["AgentName"];
+            cause: components["schemas"]["ModelErrorKind"];
+            /** @description In the agent's words. */
+            message: string;
+            /** Format: date-time */
+            until: string;
+        };
         AttachedFile: {
             name: string;
             text: string;
@@ -1362,6 +1473,17 @@ export interface components {
          * @enum {string}
          */
         BoardLane: "todo" | "doing" | "checking" | "needs_you" | "done";
+        BudgetLimit: {
+            /**
+             * Format: double
+             * @description In dollars, tokens or seconds.
+             */
+            max: number;
+            measure: components["schemas"]["Measure"];
+            scope: components["schemas"]["LimitScope"];
+            /** Format: double */
+            spent: number;
+        };
         /**
          * @description Where a tool's entry sits in the card that a call and its result make together.
          * @enum {string}
@@ -1390,6 +1512,17 @@ export interface components {
         ConfigChange: {
             model?: components["schemas"]["ModelRoute"] | null;
             thinking?: components["schemas"]["Thinking"] | null;
+        };
+        DayStats: components["schemas"]["Spend"] & {
+            /** Format: date */
+            day: string;
+            /**
+             * Format: int32
+             * @description Ran out of retries, or could not be recovered.
+             */
+            failed: number;
+            /** Format: int32 */
+            merged: number;
         };
         Device: {
             created: string;
@@ -1488,6 +1621,8 @@ export interface components {
         Kind: "plan" | "task";
         /** @enum {string} */
         Lane: "next_step" | "next_turn";
+        /** @enum {string} */
+        LimitScope: "task" | "plan" | "day";
         /**
          * @description What kind of process hosts a session.
          * @enum {string}
@@ -1499,6 +1634,8 @@ export interface components {
             /** @description The error that stopped the loop, or null while it runs. */
             stopped_by: string | null;
         };
+        /** @enum {string} */
+        Measure: "cost" | "tokens" | "time";
         MessageContent: {
             files?: components["schemas"]["AttachedFile"][];
             images?: components["schemas"]["AttachedImage"][];
@@ -1534,6 +1671,11 @@ export interface components {
              * @default
              */
             provider: string;
+        };
+        NewsList: {
+            count: number;
+            /** @description The newest first, and at most 200. */
+            tasks: components["schemas"]["TaskNews"][];
         };
         /** @description A scheme, a host and a port, spelled as a browser's `Origin` header spells them. */
         Origin: string;
@@ -1791,6 +1933,17 @@ export interface components {
         SettingSource: "task" | "flow" | "reviewer";
         /** @description 1 to 48 characters from `a-z`, `0-9` and `-`, with no `-` at either end. */
         Slug: string;
+        Spend: {
+            /** Format: double */
+            cost_usd: number;
+            /**
+             * Format: int64
+             * @description For which agents ran.
+             */
+            secs: number;
+            /** Format: int64 */
+            tokens: number;
+        };
         /**
          * @description A check that a task can be made to pass, in the order in which verdicts are listed.
          * @enum {string}
@@ -1853,6 +2006,27 @@ export interface components {
         };
         /** @description `<PREFIX><NNNN>-<slug>`, such as `TK0007-csv`. */
         TaskId: string;
+        TaskNews: {
+            /**
+             * Format: date-time
+             * @description Null for a task that has waited since before `since`.
+             */
+            at?: string | null;
+            /**
+             * Format: double
+             * @description Of the task's whole life.
+             */
+            cost_usd?: number | null;
+            id: components["schemas"]["TaskId"];
+            merged_sha?: components["schemas"]["CommitId"] | null;
+            /** @description As it is now. */
+            phase: components["schemas"]["Phase"];
+            plan: components["schemas"]["PlanId"];
+            /** @description Why it failed, was sent back or waits. */
+            reason?: string | null;
+            repo: components["schemas"]["RepoName"];
+            title: string;
+        };
         TaskView: {
             after: components["schemas"]["TaskId"][];
             allow_noop: boolean;
@@ -1904,6 +2078,14 @@ export interface components {
         };
         /** @enum {string} */
         Thinking: "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+        /** @description What all repositories have spent today, running turns included. */
+        TodaysSpend: {
+            /** @description Each has what was spent since the last reset. Empty if there is no cap. */
+            limits: components["schemas"]["BudgetLimit"][];
+            /** Format: date-time */
+            resets_at: string;
+            spent: components["schemas"]["Spend"];
+        };
         Tool: {
             arguments: unknown;
             call_id: string;
@@ -2143,6 +2325,245 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    activity: {
+        parameters: {
+            query?: {
+                repo?: string;
+                since?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Some of those turns reported no cost. */
+                        cost_incomplete: boolean;
+                        /** @description They ran out of retries or cannot be recovered, and still stand so. */
+                        failed: components["schemas"]["NewsList"];
+                        merged: components["schemas"]["NewsList"];
+                        /** @description One for each repository that could not be read. */
+                        problems: string[];
+                        queued: number;
+                        /** @description A check, a review, a conflict or the owner sent them back to their agent. */
+                        sent_back: components["schemas"]["NewsList"];
+                        /**
+                         * Format: date-time
+                         * @description The earliest, if repositories were last looked at at different times.
+                         */
+                        since: string;
+                        /** @description By the turns that ended in this time. */
+                        spent: components["schemas"]["Spend"];
+                        /** @description How many tasks are being worked on, checked or landed now. */
+                        under_way: number;
+                        /**
+                         * Format: date-time
+                         * @description Move the mark to this, so that nothing that happens meanwhile is missed.
+                         */
+                        until: string;
+                        /** @description All others that need the owner now, however long they have. */
+                        waiting: components["schemas"]["NewsList"];
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "activity-seen": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** @description By default, all of them. */
+                    repo?: string | null;
+                    /**
+                     * Format: date-time
+                     * @description The `until` of the activity that was shown. By default, now.
+                     */
+                    until?: string | null;
+                };
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Some of those turns reported no cost. */
+                        cost_incomplete: boolean;
+                        /** @description They ran out of retries or cannot be recovered, and still stand so. */
+                        failed: components["schemas"]["NewsList"];
+                        merged: components["schemas"]["NewsList"];
+                        /** @description One for each repository that could not be read. */
+                        problems: string[];
+                        queued: number;
+                        /** @description A check, a review, a conflict or the owner sent them back to their agent. */
+                        sent_back: components["schemas"]["NewsList"];
+                        /**
+                         * Format: date-time
+                         * @description The earliest, if repositories were last looked at at different times.
+                         */
+                        since: string;
+                        /** @description By the turns that ended in this time. */
+                        spent: components["schemas"]["Spend"];
+                        /** @description How many tasks are being worked on, checked or landed now. */
+                        under_way: number;
+                        /**
+                         * Format: date-time
+                         * @description Move the mark to this, so that nothing that happens meanwhile is missed.
+                         */
+                        until: string;
+                        /** @description All others that need the owner now, however long they have. */
+                        waiting: components["schemas"]["NewsList"];
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
     agents: {
         parameters: {
             query?: never;
@@ -2218,6 +2639,112 @@ export interface operations {
                         /** @description What is wrong and how to fix it. Null if it is ready. */
                         problem?: string | null;
                         title: string;
+                    }[];
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "resume-agent": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        agent: components["schemas"]["AgentName"];
+                        cause: components["schemas"]["ModelErrorKind"];
+                        /** @description In the agent's words. */
+                        message: string;
+                        /** Format: date-time */
+                        until: string;
                     }[];
                 };
             };
@@ -2536,6 +3063,98 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, never>;
+                };
+            };
+        };
+    };
+    "reset-daily-budget": {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Each has what was spent since the last reset. Empty if there is no cap. */
+                        limits: components["schemas"]["BudgetLimit"][];
+                        /** Format: date-time */
+                        resets_at: string;
+                        spent: components["schemas"]["Spend"];
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
                 };
             };
         };
@@ -3357,6 +3976,81 @@ export interface operations {
             };
             /** @description Not Found */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "item-budget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /**
+                         * Format: double
+                         * @description In dollars, tokens or seconds.
+                         */
+                        max: number;
+                        measure: components["schemas"]["Measure"];
+                        scope: components["schemas"]["LimitScope"];
+                        /** Format: double */
+                        spent: number;
+                    }[];
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -6135,6 +6829,93 @@ export interface operations {
             };
             /** @description Not Found */
             404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    stats: {
+        parameters: {
+            query?: {
+                repo?: string;
+                days?: number;
+                tz?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Oldest first, ending today. Days on which nothing happened are there too. */
+                        days: components["schemas"]["DayStats"][];
+                        paused_agents: components["schemas"]["AgentPause"][];
+                        /** @description One for each repository that could not be read. */
+                        problems: string[];
+                        /** @description The one that `days` are in, if it has a name. */
+                        time_zone?: string | null;
+                        /** @description Of all repositories, in the hub's own time zone. */
+                        today: components["schemas"]["TodaysSpend"];
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
                 headers: {
                     [name: string]: unknown;
                 };
