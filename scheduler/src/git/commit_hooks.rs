@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use hub_core::{Context, Result};
 
-use super::GitFacts;
+use super::Repository;
 use super::settings::Settings;
 use crate::folders;
 
@@ -17,18 +17,19 @@ const ON_COMMIT: [&str; 5] =
 const OTHERS: &str = "pre-push pre-re pre-apply pre-auto post-checkout post-merge post-re post-update \
     post-apply post-index applypatch update reference-transaction proc-receive push-to sendemail fsmonitor";
 
-pub fn install(facts: &GitFacts, clone: &Path, settings: &mut Settings) -> Result<()> {
-    let checkout = facts.common_dir.parent().unwrap_or(&facts.common_dir);
+pub fn install(repository: &Repository, clone: &Path, settings: &mut Settings) -> Result<()> {
+    let Repository { root, facts, .. } = repository;
     let in_home = |path: &str| Some(std::env::home_dir()?.join(path.strip_prefix("~/")?));
-    let named = facts.setting("core.hookspath").map(|path| in_home(path).unwrap_or_else(|| path.into()));
+    let named = facts.setting("core.hookspath").map(|path| in_home(path).unwrap_or_else(|| root.join(path)));
     let dir = named.unwrap_or_else(|| facts.common_dir.join("hooks"));
-    let relative = dir.strip_prefix(checkout).unwrap_or(&dir);
-    if relative.is_relative() && !relative.starts_with(".git") && !relative.starts_with("..") {
+    if let Ok(relative) = dir.strip_prefix(root)
+        && !relative.starts_with(".git")
+        && !relative.starts_with("..")
+    {
         // The clone has its own copy of that folder, or its install makes one.
         settings.add("core.hooksPath", &relative.to_string_lossy());
         return Ok(());
     }
-    let dir = checkout.join(dir);
     if !ON_COMMIT.iter().any(|name| dir.join(name).exists()) {
         return Ok(());
     }

@@ -75,7 +75,7 @@ impl Fresh<'_> {
         let mut settings = Settings::default();
         settings.add_filters(&repository.facts, &Vec::from_iter(filtered.keys().cloned()));
         if self.config.commit_hooks {
-            commit_hooks::install(&repository.facts, &place.clone, &mut settings)?;
+            commit_hooks::install(repository, &place.clone, &mut settings)?;
         }
         self.append("config", &settings.0)?;
         let submodules = match folders::exists(&place.clone.join(".gitmodules")) {

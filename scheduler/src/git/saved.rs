@@ -43,12 +43,11 @@ impl Repository {
     }
 
     /// Commits the files that `fill` adds, on disk before this returns. If `fill` fails, no ref moves.
-    /// Without `is_new_tree`, the first parent's files stay.
+    /// If it adds none, the first parent's files stay.
     pub fn save(
         &self,
         task: &TaskId,
         parents: &[CommitId],
-        is_new_tree: bool,
         fill: impl FnOnce(&mut SavedTree) -> Result<()>,
     ) -> Result<()> {
         let (reader, writer) = io::pipe().context("cannot make a pipe")?;
@@ -57,8 +56,8 @@ impl Repository {
         thread::scope(|scope| {
             let git = scope.spawn(|| import.run());
             let mut tree = SavedTree { stream: BufWriter::new(writer), entries: Vec::new() };
-            let filled = fill(&mut tree)
-                .and_then(|()| tree.commit(task, parents, is_new_tree).context("cannot write to git"));
+            let filled =
+                fill(&mut tree).and_then(|()| tree.commit(task, parents).context("cannot write to git"));
             let ended = writeln!(tree.stream, "done").and_then(|()| tree.stream.flush());
             drop(tree);
             git.join().map_err(|_| err!(Failed, "git fast-import was lost"))??;
@@ -77,8 +76,11 @@ impl Repository {
             ids += &format!("{id}\n");
             Some((mode.parse().ok()?, path[1..].to_vec()))
         };
-        let entries: Option<_> =
-            listed.split(|&byte| byte == 0).filter(|it| !it.is_empty()).map(parse).collect();
+        let entries: Option<_> = listed
+            .split(|&byte| byte == 0)
+            .filter(|it| !it.is_empty() && !it.starts_with(b"160000"))
+            .map(parse)
+            .collect();
         let entries = entries.ok_or_else(|| err!(Failed, "{commit} is not a saved workspace"))?;
         Ok((entries, self.blobs(files::scratch(&ids)?)?))
     }
@@ -127,7 +129,7 @@ impl SavedTree {
         }
     }
 
-    fn commit(&mut self, task: &TaskId, parents: &[CommitId], is_new_tree: bool) -> io::Result<()> {
+    fn commit(&mut self, task: &TaskId, parents: &[CommitId]) -> io::Result<()> {
         let (stream, message, (name, email)) =
             (&mut self.stream, format!("Save the workspace of {task}\n"), AUTHOR);
         let head = format!("commit {}\ncommitter {name} <{email}> now", saved_ref(task));
@@ -135,7 +137,7 @@ impl SavedTree {
         for (at, parent) in parents.iter().enumerate() {
             writeln!(stream, "{} {parent}", if at == 0 { "from" } else { "merge" })?;
         }
-        if is_new_tree {
+        if !self.entries.is_empty() {
             writeln!(stream, "deleteall")?;
         }
         for (mark, (mode, path)) in (1..).zip(&self.entries) {

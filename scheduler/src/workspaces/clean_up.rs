@@ -19,20 +19,24 @@ use crate::model::{Phase, Task, TaskId};
 use crate::records::Record;
 use crate::{Project, Report, folders};
 
-/// After a clean-up that had to wait, or failed.
+const FOR_HOOKS: Duration = Duration::from_secs(10);
+/// After a clean-up that failed.
 const RETRY: Duration = Duration::from_secs(600);
 
 /// Cleans up after each task that was merged `workspace.keep_secs` ago. Returns when the next is due.
 pub fn clean_up_merged(project: &Project, stop: &Stop, report: Report<'_>) -> Result<Option<Duration>> {
     let (layout, mut waits) = (&project.layout, Vec::new());
     for id in tasks_on_disk(layout)? {
-        let is_merged = |task: &std::sync::Arc<crate::store::Stored<Task>>| {
-            task.is_intact() && task.phase() == Phase::Merged
+        let task = project.store.task(&id).ok();
+        let Some(task) = task.filter(|task| task.is_intact() && task.phase() == Phase::Merged) else {
+            continue;
         };
-        let Some(task) = project.store.task(&id).ok().filter(is_merged) else { continue };
-        let keep = Duration::from_secs(project.config()?.workspace.keep_secs);
-        let merged = Stamp::of(&layout.store.join(format!("tasks/{id}.md")));
-        let wait = keep.saturating_sub(merged.map_or(Duration::ZERO, Stamp::age));
+        // The scheduler is the one to complain of a broken file.
+        let Ok(config) = project.config() else { return Ok(Some(RETRY)) };
+        // The merge is the last write to a task's file, but for its hooks.
+        let age = Stamp::of(&layout.store.join(format!("tasks/{id}.md"))).map_or(Duration::ZERO, Stamp::age);
+        let wait = Duration::from_secs(config.workspace.keep_secs).saturating_sub(age);
+        let wait = if task.pending_hooks.is_empty() { wait } else { wait.max(FOR_HOOKS) };
         if stop.is_requested() {
             return Ok(None);
         } else if !wait.is_zero() {

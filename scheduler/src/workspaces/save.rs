@@ -33,7 +33,7 @@ impl Save {
     pub fn of(project: &Project, task: &Task, _slot: &Vacancy, stop: &Stop) -> Result<Self> {
         let (config, place) = (project.config()?, project.layout.task_place(&task.id));
         let repository = project.repository(&config)?;
-        let (branch_tip, earlier) = (repository.branch_tip(&task.id.branch())?, repository.saved(&task.id)?);
+        let branch_tip = repository.branch_tip(&task.id.branch())?;
         let named = [&branch_tip, &task.head_sha, &task.base_sha, &task.merged_sha];
         let kept = repository.kept_for(&task.id, named.into_iter().flatten())?;
 
@@ -46,12 +46,14 @@ impl Save {
             clone.stop_borrowing(&kept).unwrap_or_else(|error| tracing::debug!("{error}"));
             listings.push(Listing::of(&clone, &root, &lent, &config.workspace)?);
         }
-        if listings.is_empty() && kept.len() == usize::from(earlier.is_some()) {
+        if listings.is_empty() && named.iter().all(|commit| commit.is_none()) {
+            // No agent ever worked, so only the target was pinned.
             return Ok(Self { listings, branch_tip });
         }
 
         let large_files = repository.large_files();
-        repository.save(&task.id, &kept, !listings.is_empty() || earlier.is_none(), |tree| {
+        // If someone has deleted the clone, its commits are all there is to keep.
+        repository.save(&task.id, &kept, |tree| {
             listings.iter().try_for_each(|listing| {
                 // An earlier clone that was moved aside becomes a folder of the later.
                 let prefix = listing.root.file_name().filter(|_| listing.root != place.clone);

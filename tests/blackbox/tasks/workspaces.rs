@@ -194,6 +194,18 @@ fn only_a_merged_task_goes_by_itself_and_only_after_its_time() {
 }
 
 #[test]
+fn the_commits_of_a_clone_that_was_deleted_by_hand_are_saved() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let (task, _) = repo.abandoned(ADD_FILE);
+    fs::remove_dir_all(world.radian_home().join("work")).unwrap();
+    repo.arc(&["gc"]).ok();
+    assert_eq!(repo.git(&["for-each-ref", "refs/heads/work", "refs/radian/pins"]), "");
+    repo.prune();
+    assert_eq!(world.read(repo.restore(&task).join("new.txt")), "new\n");
+}
+
+#[test]
 fn a_branch_that_the_owner_has_taken_over_stays() {
     let world = world();
     let repo = Repo::new(&world);
