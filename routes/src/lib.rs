@@ -15,6 +15,7 @@ mod health;
 mod hub_control;
 mod inbox;
 mod items;
+mod landing;
 mod new_items;
 mod openapi;
 mod owner_actions;

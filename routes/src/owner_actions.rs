@@ -34,7 +34,8 @@ macro_rules! action {
 
 action!("confirm", "Confirms a draft plan or a proposed task", Nothing, |owner, call| owner
     .confirm(&id(call)?, false));
-action!("merge", "Approves a task and waits for it to land", Nothing, |owner, call| owner.merge(&id(call)?));
+action!("merge", "Approves a task and waits for it to land", Nothing, |owner, call| owner
+    .merge(&[id(call)?]));
 action!("cancel", "Cancels a task, or a plan and its open tasks", Nothing, |owner, call| owner
     .cancel(&id(call)?));
 action!("pause", "Sets a plan's auto level to off", Nothing, |owner, call| owner.pause(&id(call)?));

@@ -21,6 +21,8 @@ pub struct Driver<'a> {
     report: Report<'a>,
     /// Fetched at most once between two waits, however many tasks ask.
     target: Option<Result<CommitId>>,
+    /// Whether what lands must be signed. Asked no more often than that.
+    signs: Option<bool>,
 }
 
 pub enum Step {
@@ -34,16 +36,14 @@ pub enum Step {
 
 impl<'a> Driver<'a> {
     pub fn new(project: &'a Project, stop: &'a Stop, report: Report<'a>) -> Result<Self> {
-        Ok(Self { project, config: project.config()?, stop, report, target: None })
+        Ok(Self { project, config: project.config()?, stop, report, target: None, signs: None })
     }
 
-    /// The step that needs nobody's decision: collect a worker, run a gate, land.
+    /// The step that needs nobody's decision: collect a worker, or run a gate. The merge queue takes its own.
     pub fn advance(&mut self, id: &TaskId) -> Result<Step> {
         self.step(id, |driver, task, vacancy| match task.phase() {
             _ if task.state() == State::Doing => driver.collect(task),
             Phase::Verifying => driver.verify(task, vacancy),
-            Phase::Integrating => driver.integrate(task, vacancy),
-            Phase::ReadyToMerge => driver.land(task, &vacancy),
             _ => Ok(Step::Idle),
         })
     }
@@ -61,15 +61,19 @@ impl<'a> Driver<'a> {
         match task.trusted().and_then(|task| act(self, task, vacancy)) {
             Ok(Step::Idle) => Ok(Step::Idle),
             Ok(step) => Held::clear(layout, &task).map(|()| step),
-            Err(error) if error.kind() == ErrorKind::Busy => Err(error),
-            Err(error) if self.stop.is_requested() => Ok(Step::Held(error)),
-            Err(error) => {
-                if Held::record(layout, &task, error.to_string())? {
-                    self.say(format!("{id} {}: {error}", task.phase().qualified()));
-                }
-                Ok(Step::Held(error))
-            }
+            Err(error) => self.hold(&task, error),
         }
+    }
+
+    /// Records why `task` cannot move.
+    pub fn hold(&mut self, task: &Task, error: Error) -> Result<Step> {
+        if error.kind() == ErrorKind::Busy {
+            return Err(error);
+        }
+        if !self.stop.is_requested() && Held::record(&self.project.layout, task, error.to_string())? {
+            self.say(format!("{} {}: {error}", task.id, task.phase().qualified()));
+        }
+        Ok(Step::Held(error))
     }
 
     /// Advances a task, waiting for its processes, for as long as `goes_on` says. Returns it as it then is.
@@ -97,12 +101,16 @@ impl<'a> Driver<'a> {
             match self.advance(id)? {
                 Step::Moved | Step::Idle => {}
                 Step::Held(error) => held = Some((error, task.phase())),
-                Step::Busy(slot) => {
-                    self.stop.unless_requested(move || slot.wait());
-                    (self.config, self.target) = (self.project.config()?, None);
-                }
+                Step::Busy(slot) => self.wait_for(slot)?,
             }
         }
+    }
+
+    /// Blocks until `slot` is free, and forgets what may have changed meanwhile.
+    pub fn wait_for(&mut self, slot: Slot) -> Result<()> {
+        self.stop.unless_requested(move || slot.wait());
+        (self.config, self.target, self.signs) = (self.project.config()?, None, None);
+        Ok(())
     }
 
     /// Takes a task's slot from a pass that has it for a moment. `None` if a process runs there.
@@ -127,6 +135,11 @@ impl<'a> Driver<'a> {
     pub fn target(&mut self) -> Result<CommitId> {
         let fetch = || self.project.repository(&self.config)?.fetch_target(self.stop);
         self.target.get_or_insert_with(fetch).clone()
+    }
+
+    pub fn signs(&mut self) -> Result<bool> {
+        let signs = self.signs.map_or_else(|| self.repository()?.requires_signing(), Ok)?;
+        Ok(*self.signs.insert(signs))
     }
 
     pub fn forget_target(&mut self) {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use hub_core::lock::Lock;
-use hub_core::process::{Ending, Launcher, Limits};
+use hub_core::process::{Ending, Launcher, Limits, Stop};
 use hub_core::{Result, time};
 
 use crate::config::Config;
@@ -37,8 +37,7 @@ impl Driver<'_> {
     /// Returns false if it was stopped before every line had run.
     fn run_point(&mut self, task: &Task, hook: PendingHook) -> Result<bool> {
         let (layout, config) = (&self.project.layout, std::sync::Arc::clone(&self.config));
-        let timeout = time::limit(config.gate.command_timeout_secs);
-        let limits = Limits { timeout, grace: config.limits.cancel_grace(), stop: self.stop.clone() };
+        let limits = limits(&config, self.stop);
         for (number, line) in (1..).zip(config.hooks(hook.point)) {
             let mut command = layout.root.shell(line);
             command.envs(variables(layout, &config, task));
@@ -57,6 +56,11 @@ impl Driver<'_> {
         }
         Ok(true)
     }
+}
+
+pub fn limits(config: &Config, stop: &Stop) -> Limits {
+    let timeout = time::limit(config.gate.command_timeout_secs);
+    Limits { timeout, grace: config.limits.cancel_grace(), stop: stop.clone() }
 }
 
 /// What a line that runs on the host is told of a task.

@@ -60,6 +60,15 @@ impl Layout {
         self.store.join(format!("runs/planning/{plan}/{run}"))
     }
 
+    /// Held by whoever moves the merge queue, and by the program that lands a batch.
+    pub fn queue_slot(&self) -> Slot {
+        Slot::at(self.queue_dir().join("queue.lock"))
+    }
+
+    pub fn queue_dir(&self) -> PathBuf {
+        self.store.join("gates")
+    }
+
     pub fn runs(&self, task: &TaskId) -> PathBuf {
         self.store.join(format!("runs/{task}"))
     }

@@ -18,7 +18,6 @@ pub mod import;
 pub mod init;
 mod layout;
 mod markdown;
-mod merge;
 pub mod model;
 mod pass;
 mod planner;

@@ -11,8 +11,8 @@ use crate::attempt::Occupancy;
 use crate::budget::Holds;
 use crate::driver::{Driver, Step};
 use crate::gate::Approver;
-use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, Plan, State, Task, TaskId, Trigger};
+use crate::queue::{Stalled, is_approved_in_advance};
 use crate::store::Snapshot;
 use crate::{Project, Report, views};
 
@@ -68,8 +68,13 @@ pub fn take_runner_lock(project: &Project, patience: Duration) -> Result<Option<
 }
 
 pub fn run(driver: &mut Driver<'_>, runner: &Lock, capacity: &mut dyn Capacity) -> Result<PassOutcome> {
-    let mut pass =
-        Pass { driver, outcome: PassOutcome::default(), held: HashSet::new(), moved_this_round: true };
+    let mut pass = Pass {
+        driver,
+        outcome: PassOutcome::default(),
+        held: HashSet::new(),
+        queue: Stalled::default(),
+        moved_this_round: true,
+    };
     while pass.moved_this_round && !pass.driver.stop.is_requested() {
         pass.moved_this_round = false;
         let store = &pass.driver.project.store;
@@ -90,6 +95,7 @@ struct Pass<'p, 'a> {
     outcome: PassOutcome,
     /// Not tried again in this pass.
     held: HashSet<TaskId>,
+    queue: Stalled,
     moved_this_round: bool,
 }
 
@@ -107,12 +113,11 @@ impl Pass<'_, '_> {
             })
             .collect();
         // Those nearest to the target go first, so that the others are checked against where it ends up.
-        for phases in [&[Phase::ReadyToMerge][..], &[Phase::Integrating, Phase::AwaitingHuman]] {
-            for (plan, task) in in_claim_order.iter().filter(|(_, task)| phases.contains(&task.phase())) {
-                if self.merge(plan, task)? {
-                    return Ok(());
-                }
-            }
+        for (plan, task) in in_claim_order.iter().filter(|(_, task)| task.phase() == Phase::AwaitingHuman) {
+            self.approve(plan, task)?;
+        }
+        if self.turn_queue()? {
+            return Ok(());
         }
         let holds = Holds::new(self.driver.project, &self.driver.config);
         for (plan, task) in &in_claim_order {
@@ -135,21 +140,26 @@ impl Pass<'_, '_> {
         self.claim(ready.copied().filter(|(_, task)| snapshot.unmet(task).next().is_none()), &holds, capacity)
     }
 
-    /// Says whether the task moved.
-    fn merge(&mut self, plan: &Plan, task: &Task) -> Result<bool> {
-        let is_automatic = plan.auto() == Auto::Merge;
-        match task.phase() {
-            Phase::AwaitingHuman if is_automatic => self.take(task, |driver| {
-                driver.step(&task.id, |driver, now, _| match now.phase() {
-                    Phase::AwaitingHuman => driver.approve(now, Some(Approver::Auto)),
-                    _ => Ok(Step::Moved),
-                })
-            }),
-            Phase::AwaitingHuman => Ok(false),
-            // What the owner approved goes on, even in a paused plan.
-            _ if !is_automatic && was_approved_automatically(&self.driver.project.layout, task) => Ok(false),
-            _ => self.take(task, |driver| driver.advance(&task.id)),
+    fn approve(&mut self, plan: &Plan, task: &Task) -> Result<()> {
+        let approver = match plan.auto() {
+            _ if is_approved_in_advance(&self.driver.project.layout, task) => None,
+            Auto::Merge => Some(Approver::Auto),
+            Auto::Off | Auto::Run => return Ok(()),
+        };
+        let approve = |driver: &mut Driver<'_>, now: &Task, _| match now.phase() {
+            Phase::AwaitingHuman if now.attempt == task.attempt => driver.approve(now, approver),
+            _ => Ok(Step::Moved),
+        };
+        self.take(task, |driver| driver.step(&task.id, approve)).map(drop)
+    }
+
+    /// Says whether anything moved.
+    fn turn_queue(&mut self) -> Result<bool> {
+        let step = self.driver.turn_queue(&mut self.queue)?;
+        if let Some(wait) = self.queue.next_retry {
+            self.look_again_in(wait);
         }
+        Ok(self.note(&step))
     }
 
     fn tend(&mut self, plan: &Plan, task: &Task, holds: &Holds<'_>) -> Result<()> {
@@ -219,16 +229,21 @@ impl Pass<'_, '_> {
         if self.driver.stop.is_requested() || self.held.contains(&task.id) {
             return Ok(false);
         }
-        match step(self.driver)? {
-            Step::Moved => {
-                (self.moved_this_round, self.outcome.moved) = (true, true);
-                return Ok(true);
-            }
-            Step::Busy(slot) => drop(self.outcome.busy.insert(slot)),
-            Step::Held(_) => drop(self.held.insert(task.id.clone())),
-            Step::Idle => {}
+        let step = step(self.driver)?;
+        if let Step::Held(_) = step {
+            self.held.insert(task.id.clone());
         }
-        Ok(false)
+        Ok(self.note(&step))
+    }
+
+    /// Says whether the step moved anything.
+    fn note(&mut self, step: &Step) -> bool {
+        match step {
+            Step::Moved => (self.moved_this_round, self.outcome.moved) = (true, true),
+            Step::Busy(slot) => drop(self.outcome.busy.insert(slot.clone())),
+            Step::Held(_) | Step::Idle => {}
+        }
+        matches!(step, Step::Moved)
     }
 }
 

@@ -49,6 +49,15 @@ impl Setback {
         }
     }
 
+    /// Whether no change to the work is known to help, so that it does not go back by itself.
+    pub fn needs_the_owner(&self) -> bool {
+        self.is_reviewers_fault()
+            || matches!(
+                self,
+                Self::Undelivered(_) | Self::Failed(Failure { reason: Some(FailReason::NotLanded), .. })
+            )
+    }
+
     /// What to tell the agent.
     pub fn brief(&self) -> String {
         let verdict = match self {
@@ -128,8 +137,8 @@ impl Driver<'_> {
         let setback =
             Setback::of(&self.project.layout, task).filter(|_| task.phase() == Phase::ReworkPending);
         match setback {
-            None | Some(Setback::Undelivered(_)) => Ok(Step::Idle),
-            Some(setback) if setback.is_reviewers_fault() => Ok(Step::Idle),
+            None => Ok(Step::Idle),
+            Some(setback) if setback.needs_the_owner() => Ok(Step::Idle),
             Some(setback) if self.reverify_on_new_target(task, &setback)? => Ok(Step::Moved),
             Some(setback) => self.send_back(task, &setback),
         }

@@ -6,6 +6,7 @@ mod growth;
 mod idle;
 mod large_repository;
 mod list;
+mod queue;
 mod request;
 mod start;
 mod streaming;
@@ -26,6 +27,7 @@ pub const GROUPS: &[Group] = &[
     ("event", event::rows),
     ("chain", chain::rows),
     ("large-repository", large_repository::rows),
+    ("merge-queue", queue::rows),
     ("session-stream", streaming::rows),
     ("session-list", transcripts::list),
     ("session-page", transcripts::newest_page),

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::model::{Auto, FixLevel, Kind, Phase, Plan, PlanId, Priority, Slug, Stage, Task, TaskId, Trigger};
 use crate::store::Transaction;
 
-const MAX_TITLE_CHARS: usize = 500;
+pub(super) const MAX_TITLE_CHARS: usize = 500;
 const DERIVED_TITLE_CHARS: usize = 72;
 
 pub struct NewTask {
@@ -116,7 +116,12 @@ pub(super) fn add_plan(
     Ok(id)
 }
 
-fn add_task(store: &mut Transaction<'_>, config: &Config, plan: &PlanId, new: NewTask) -> Result<TaskId> {
+pub(super) fn add_task(
+    store: &mut Transaction<'_>,
+    config: &Config,
+    plan: &PlanId,
+    new: NewTask,
+) -> Result<TaskId> {
     let id = store.new_id(Kind::Task, &config.ids.task_prefix, &new.slug)?.to_task();
     let mut task =
         Task::new(id.clone(), plan.clone(), checked_title(&new.title)?, &checked_body("brief", &new.brief)?);

@@ -9,6 +9,7 @@ use hub_core::{Result, bail};
 
 use super::Owner;
 use crate::model::{ItemId, Phase, State, Task, TaskId, Trigger};
+use crate::queue::Checked;
 use crate::records::{Record, Signal};
 use crate::store::AnyItem;
 
@@ -116,14 +117,16 @@ impl Owner<'_> {
             }
         };
         let task = prepared()?;
-        match task.phase() {
+        let offered =
+            Checked::of(&project.layout, &task).filter(|checked| checked.was_offered(&project.layout, &task));
+        match offered {
             // Without a readable configuration the end goes unrecorded, but the cancel still holds.
             _ if task.state() == State::Doing => drop(self.quietly(|driver| driver.collect(&task))),
-            Phase::Verifying => {
+            _ if task.phase() == Phase::Verifying => {
                 drop(project.update(&task, |task| crate::review::charge(&project.layout, task))?)
             }
-            Phase::ReadyToMerge => drop(self.quietly(|driver| driver.notice_landing(&task))?),
-            _ => {}
+            Some(checked) => self.quietly(|driver| driver.notice_landing(&task, &checked))?,
+            None => {}
         }
         Ok(Some(vacancy))
     }

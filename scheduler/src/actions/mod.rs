@@ -12,6 +12,7 @@ mod merge;
 mod outline;
 mod plan;
 mod planning;
+mod revert;
 mod review;
 mod start;
 

@@ -2,6 +2,7 @@
 
 mod checks;
 mod gate;
+mod integration;
 mod review;
 mod workspace;
 
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use sessions::agents::AgentName;
 
 pub use self::gate::{BeforeAttempt, Gate, Profile, StageRule};
+pub use self::integration::{Integration, Method, Style};
 pub use self::review::{AgentChoice, RepositoryPath, Reviewer};
 pub use self::workspace::WorkspaceConfig;
 use crate::model::{FixLevel, HookPoint, Slug, Task};
@@ -105,58 +107,6 @@ pub struct Flow {
     pub allow_noop: bool,
     pub commit_dirty: bool,
     gate_profile: Option<String>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Integration {
-    target_branch: Option<String>,
-    pub style: Style,
-    pub method: Method,
-    command: Option<String>,
-    pub key_commands: Vec<String>,
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    serde::Serialize,
-    Deserialize,
-    strum::Display,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Style {
-    #[default]
-    Merge,
-    Squash,
-    Rebase,
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    serde::Serialize,
-    Deserialize,
-    strum::Display,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Method {
-    #[default]
-    Push,
-    Command,
-    Pr,
 }
 
 impl Config {

@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use hub_core::git::CommitId;
-use hub_core::process::Vacancy;
+use hub_core::process::{Signal, Vacancy};
 use hub_core::time::Time;
 use hub_core::{Result, err};
 
@@ -12,7 +12,7 @@ use super::record::{GateKind, GateRecord, GateStatus, Inputs};
 use super::{Job, head_of};
 use crate::Project;
 use crate::driver::{Driver, Step};
-use crate::model::{Phase, Task};
+use crate::model::{Phase, Task, TaskId};
 use crate::records::Record;
 
 /// An error, unlike a refusal, may pass by itself.
@@ -82,6 +82,18 @@ impl Driver<'_> {
         let again = if earlier.kind == GateKind::Verify { "reverify" } else { "merge" };
         let error = err!(Refused, "{text}; `radian arc {again} {}` tries again", task.id);
         Err(if status == GateStatus::Error { error.with_kind(hub_core::ErrorKind::Failed) } else { error })
+    }
+
+    /// Tells the task's gate, if one runs, to end. That is not counted as a death.
+    pub fn interrupt_gate(&self, task: &TaskId) -> Result<()> {
+        let Some(gate) = self.project.layout.slot(task).occupant() else { return Ok(()) };
+        let interrupt = |record: &mut GateRecord| {
+            if record.is_unfinished() {
+                record.status = GateStatus::Interrupted;
+                gate.signal(Signal::TERM);
+            }
+        };
+        GateRecord::update(&self.project.layout, task, interrupt).map(drop)
     }
 
     /// Lets a gate that could not do its work be tried again, though nothing has changed.

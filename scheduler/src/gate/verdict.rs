@@ -15,6 +15,7 @@ use crate::config::Style;
 use crate::git::name_some;
 use crate::layout::Layout;
 use crate::model::{AttemptId, SCHEMA_VERSION, Stage, TaskId};
+use crate::queue::Batch;
 use crate::review::Reviewed;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +46,8 @@ pub struct Verdict {
     pub profile: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub integration_style: Option<Style>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Batch>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -66,6 +69,8 @@ pub enum FailReason {
     ReviewOutput,
     ReviewTimeout,
     ReviewUnavailable,
+    /// The merge command or the forge did not land what had passed.
+    NotLanded,
     /// One that this build does not give.
     #[serde(untagged)]
     #[strum(transparent)]
@@ -117,6 +122,7 @@ impl Verdict {
             review: Reviewed::default(),
             profile: None,
             integration_style: None,
+            batch: None,
         }
     }
 

@@ -12,7 +12,7 @@ use hub_core::{Result, bail, err};
 
 use sessions::changes::{Change, FileChange};
 
-use super::{AUTHOR, GitFacts, fields};
+use super::{GitFacts, fields};
 
 use crate::config::Config;
 use crate::model::TaskId;
@@ -115,7 +115,7 @@ impl Repository {
             return Ok(target.clone());
         }
         let message = format!("{} as it was rewritten ({})", self.target_name(), target.short());
-        let stand_in = self.commit(&format!("{target}^{{tree}}"), &[base], &message)?;
+        let stand_in = self.committer(None).commit(&format!("{target}^{{tree}}"), &[base], &message)?;
         self.pin(task, &stand_in).map(|()| stand_in)
     }
 
@@ -188,12 +188,6 @@ impl Repository {
     pub(super) fn lock_target(&self) -> Result<Lock> {
         let lock = Lock::take(&self.facts.common_dir.join("radian-arc-fetch.lock"), self.remote_timeout)?;
         lock.ok_or_else(|| err!(Setup, "another command is taking too long with {}", self.target_name()))
-    }
-
-    pub(super) fn commit(&self, tree: &str, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
-        let commit = self.git(["commit-tree", "--no-gpg-sign", tree, "-m", message]).args(parents);
-        commit.by(AUTHOR.0, AUTHOR.1).synced().text()?.parse()
     }
 
     pub(super) fn git<const N: usize>(&self, args: [&str; N]) -> Git {

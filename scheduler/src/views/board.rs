@@ -1,5 +1,6 @@
 //! Where each task stands, and what it is waiting for.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use hub_core::Result;
@@ -11,6 +12,7 @@ use crate::attempt::Occupancy;
 use crate::budget::{Hold, Holds};
 use crate::config::Config;
 use crate::model::{Auto, Phase, Plan, State, Task};
+use crate::queue::{Line, is_queued};
 use crate::records::{Held, Paused, Record};
 use crate::rework::Setback;
 use crate::store::{Snapshot, Stored};
@@ -22,6 +24,8 @@ pub struct Board<'a> {
     pub snapshot: Snapshot,
     pub holds: Holds<'a>,
     occupancy: Occupancy,
+    /// Read only if a view asks for a task's place.
+    line: OnceCell<Line>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
@@ -50,6 +54,7 @@ impl<'a> Board<'a> {
             config,
             snapshot: project.store.snapshot()?,
             occupancy: Occupancy::of(project)?,
+            line: OnceCell::new(),
         })
     }
 
@@ -100,6 +105,12 @@ impl<'a> Board<'a> {
             && self.snapshot.unmet(task).next().is_none()
     }
 
+    /// Where an approved task stands in the merge queue.
+    pub fn place_in_queue(&self, task: &Task) -> Option<String> {
+        let line = || self.line.get_or_init(|| Line::read(self.project).unwrap_or_default());
+        is_queued(task).then(line)?.describe(&task.id)
+    }
+
     pub fn pause_of(&self, task: &Task) -> Option<Paused> {
         Paused::read(&self.project.layout.attempt(&task.current_attempt()))
     }
@@ -111,7 +122,7 @@ impl<'a> Board<'a> {
     /// Whether a task in `review.rework_pending` is only passing through.
     pub fn is_reworked_by_itself(&self, plan: PlanState<'_>, task: &Task) -> bool {
         plan.plan.auto() != Auto::Off
-            && !matches!(Setback::of(&self.project.layout, task), None | Some(Setback::Undelivered(_)))
+            && Setback::of(&self.project.layout, task).is_some_and(|setback| !setback.needs_the_owner())
     }
 
     fn may_be_reverified(&self, task: &Task) -> bool {

@@ -16,6 +16,7 @@ use crate::attempt::Anchor;
 use crate::gate::{VerdictFile, VerdictResult};
 use crate::git::PrivateClone;
 use crate::model::{AttemptId, Phase, Stage, TaskId};
+use crate::queue::landed_change;
 use crate::records::CONVERSATION_FILE;
 
 #[derive(Serialize, ToSchema)]
@@ -116,15 +117,9 @@ fn with_change<T>(
     }
     let Some((base, head)) = task.base_sha.as_ref().zip(task.head_sha.as_ref()) else { return Ok(None) };
     let repository = repository()?;
-    // After a fast-forward, the first parent is only the task's last commit but one.
-    let merge = task.merged_sha.as_ref().filter(|merged| *merged != head);
-    look(
-        &merge.map_or_else(
-            || repository.change(base, head),
-            |merge| repository.change(format!("{merge}^"), merge),
-        ),
-    )
-    .map(Some)
+    let (from, to) =
+        landed_change(layout, &repository, &task)?.unwrap_or_else(|| (base.clone(), head.clone()));
+    look(&repository.change(from, &to)).map(Some)
 }
 
 fn attempts(project: &Project, task: &TaskId) -> Result<Vec<AttemptId>> {

@@ -5,6 +5,7 @@ mod cards;
 mod draft;
 mod evidence;
 mod findings;
+mod landing;
 mod listing;
 mod metrics;
 mod notices;
@@ -25,6 +26,8 @@ pub use self::evidence::{
     verdicts,
 };
 pub use self::findings::{Findings, findings};
+pub(crate) use self::landing::revert_of;
+pub use self::landing::{QueueEntry, Receipt, merge_queue, receipt};
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};
 pub use self::notices::Notices;
 pub use self::search::search;

@@ -140,7 +140,11 @@ fn task_line(board: &Board<'_>, plan: PlanState<'_>, task: &Stored<Task>, may_be
         Some(one_line(&task.title)),
         task.retry_at.map(|at| format!("retry at {at}")),
         (!task.is_intact()).then(|| "(changed outside arc)".into()),
-        board.queue_reason(Some(plan), task).or_else(held).map(|reason| format!("({reason})")),
+        board
+            .queue_reason(Some(plan), task)
+            .or_else(held)
+            .or_else(|| board.place_in_queue(task))
+            .map(|reason| format!("({reason})")),
         no_checks_warning(&board.config, task).map(|_| "(no checks)".into()),
     ];
     columns.into_iter().flatten().fold(String::new(), |line, column| line + "  " + &column)

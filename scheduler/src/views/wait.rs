@@ -6,8 +6,8 @@ use hub_core::time::Time;
 
 use super::board::{Board, PlanState, no_checks_warning};
 use crate::budget::{self, Hold, Limit};
-use crate::merge::was_approved_automatically;
 use crate::model::{Auto, Phase, PlanStatus, Task, TaskId, without_slug};
+use crate::queue::was_approved_automatically;
 use crate::rework::Setback;
 use crate::store::Stored;
 
@@ -43,7 +43,6 @@ pub enum Cause<'a> {
     },
     /// It was approved by a plan that no longer merges by itself.
     Reapproval,
-    Landing,
 }
 
 impl Board<'_> {
@@ -77,8 +76,10 @@ impl Board<'_> {
             {
                 Cause::Reapproval
             }
-            Phase::Verifying | Phase::Integrating => Cause::Checks,
-            Phase::ReadyToMerge => Cause::Landing,
+            Phase::Integrating | Phase::ReadyToMerge => {
+                Cause::Queued(self.place_in_queue(task).unwrap_or("waiting to land".into()))
+            }
+            Phase::Verifying => Cause::Checks,
             Phase::ReworkPending if task.retry_at.is_some() && plan.plan.is_running() => {
                 Cause::Retry(task.retry_at)
             }
@@ -112,14 +113,12 @@ impl Wait<'_> {
             Cause::Confirmation => "proposed, and waiting for you to accept it",
             Cause::Worker if self.task.phase() == Phase::Reconciling => "its agent is being stopped",
             Cause::Worker => "the agent is working",
-            Cause::Checks if self.task.phase() == Phase::Integrating => "approved, and being checked to land",
             Cause::Checks => "its checks are running",
             Cause::Rework => "waiting to go back to its agent",
             Cause::Reverify => "its reviewer gave no report; check it again",
             Cause::Approval { is_unchecked: true } => "ready for your review, but no check has tested it",
             Cause::Approval { is_unchecked: false } => "ready for your review",
             Cause::Reapproval => "waiting for you to merge it, as its plan no longer does",
-            Cause::Landing => "about to land",
         }
         .to_owned()
     }
@@ -158,7 +157,6 @@ impl fmt::Display for Wait<'_> {
             Cause::Reapproval => {
                 write!(f, "waiting for `radian arc merge {id}`, as its plan no longer merges by itself")
             }
-            Cause::Landing => f.write_str("waiting to land"),
             _ => f.write_str(&self.caption()),
         }
     }

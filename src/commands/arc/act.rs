@@ -36,8 +36,13 @@ pub enum Command {
     Retry { task: String },
     /// Run a task's checks again, and wait for them
     Reverify { task: String },
-    /// Approve a task and land it
-    Merge { task: String },
+    /// Approve tasks and land them, checked together
+    Merge {
+        #[arg(required = true, value_name = "TASK")]
+        tasks: Vec<String>,
+    },
+    /// Undo a merged task, with a new one that is checked and then lands
+    Revert { task: String },
     /// Turn a task down with a note, which becomes its rework brief
     Reject {
         task: String,
@@ -88,6 +93,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, project: &Project) -> Result<()> {
         let mut owner = Owner { project, stop: &Stop::on_signals()?, report: &mut say };
+        let is_several = matches!(&self, Self::Merge { tasks } if tasks.len() > 1);
         let acted = match self {
             Self::Adopt { id: Some(id), .. } => return owner.adopt(&id.parse()?),
             Self::Adopt { id: None, .. } => return owner.adopt_all(),
@@ -110,15 +116,21 @@ impl Command {
             Self::Gc { dry_run } => return owner.gc(dry_run),
             Self::Start { task } => owner.start(&task.parse()?),
             Self::Reverify { task } => owner.reverify(&task.parse()?),
-            Self::Merge { task } => owner.merge(&task.parse()?),
+            Self::Merge { tasks } => {
+                owner.merge(&tasks.iter().map(|task| task.parse()).collect::<Result<Vec<_>>>()?)
+            }
+            Self::Revert { task } => {
+                owner.begin_revert(&task.parse()?).and_then(|revert| owner.finish_revert(&revert))
+            }
             Self::Reject { task, note } => owner.reject(&task.parse()?, &note),
             Self::Rework { task, note } => owner.rework(&task.parse()?, note.as_deref()),
             Self::Drop { task } => owner.drop_task(&task.parse()?).map(drop),
             Self::Cancel { id } => owner.cancel(&id.parse()?),
         };
-        acted?;
-        // The action is done, and hooks that could not run stay pending.
-        owner.run_hooks().unwrap_or_else(|error| warn(format_args!("radian arc: warning: {error}")));
-        Ok(())
+        // Hooks that could not run stay pending. Of several tasks, some may have landed though one did not.
+        if acted.is_ok() || is_several {
+            owner.run_hooks().unwrap_or_else(|error| warn(format_args!("radian arc: warning: {error}")));
+        }
+        acted
     }
 }

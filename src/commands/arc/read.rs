@@ -1,4 +1,4 @@
-//! `radian arc list`, `show` and `diff`.
+//! `radian arc list`, `show`, `diff` and `receipt`.
 
 use hub_core::Result;
 use hub_core::terminal::{emit, say, warn};
@@ -25,6 +25,12 @@ pub enum Command {
     },
     /// Show what a task has changed, even while its agent works
     Diff { task: String },
+    /// Show how a merged task landed: its checks, its batch and who approved it
+    Receipt {
+        task: String,
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 impl Command {
@@ -39,6 +45,10 @@ impl Command {
             }
             Self::Show { id, json: true } => emit(&views::show_json(project, &id.parse()?)?),
             Self::Show { id, json: false } => say(views::show_text(project, &id.parse()?)?),
+            Self::Receipt { task, json } => match (views::receipt(project, &task.parse()?)?, json) {
+                (receipt, true) => emit(&receipt.json()?),
+                (receipt, false) => say(receipt.lines().join("\n")),
+            },
             Self::Diff { task } => {
                 say(views::patch(project, &task.parse()?)?.as_deref().unwrap_or("no changes"))
             }

@@ -156,7 +156,7 @@ fn a_push_that_outlives_the_hub_keeps_its_task_from_being_cancelled() {
     let mut hub = world.hub();
     let pushing = latch.reached();
     hub.end_with(Signal::KILL);
-    assert!(hub_core::lock::is_held(&repo.store(&format!("gates/{task}.gate.lock"))));
+    assert!(hub_core::lock::is_held(&repo.store("gates/queue.lock")));
 
     std::thread::scope(|scope| {
         scope.spawn(|| pushing.release());

@@ -98,18 +98,6 @@ fn squash_lands_one_commit_named_after_the_task() {
 }
 
 #[test]
-fn a_style_or_method_that_is_not_built_is_refused_before_the_approval() {
-    let world = world();
-    let repo = Repo::new(&world);
-    let task = repo.verified("one", ADD_FILE);
-    for (setting, name) in [("style = 'rebase'", "rebase style"), ("method = 'pr'", "pr method")] {
-        repo.configure(&format!("integration.{setting}"));
-        assert_has(repo.arc(&["merge", &task]).fails(3), &format!("the {name} is not built yet"));
-    }
-    assert_eq!(repo.phase(&task), "review.awaiting_human");
-}
-
-#[test]
 fn an_amend_and_gc_neither_break_a_running_task_nor_are_undone_by_it() {
     let world = world();
     let (repo, latch) = (Repo::new(&world), Latch::new(&world, "agent"));

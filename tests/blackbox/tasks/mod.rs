@@ -22,6 +22,7 @@ mod landing;
 mod large_files;
 mod latch;
 mod mcp;
+mod merging;
 mod outages;
 mod planner;
 mod random_kills;

@@ -64,7 +64,12 @@ fn the_promises_hold_whatever_is_killed() {
     let tips: Vec<(&str, &str)> = tips.lines().map(|tip| tip.split_once(' ').unwrap()).collect();
     tips.iter().for_each(|(_, tree)| assert_has(&passed, tree));
     let merged: BTreeSet<String> = tasks.iter().map(|task| repo.text(task, "merged_sha")).collect();
-    assert_eq!(merged, tips.iter().map(|(commit, _)| commit.to_string()).collect());
+    let moves = git(&["rev-list", "--first-parent", "--min-parents=1", "main"]);
+    assert!(tips.iter().all(|(commit, _)| merged.contains(*commit)));
+    merged.iter().for_each(|commit| assert_has(&moves, commit));
+    // No task was merged twice.
+    let subjects = git(&["log", "--format=%s", "main"]);
+    assert!(tasks.iter().all(|task| subjects.matches(&format!("Merge work/{task}")).count() <= 1));
     assert_eq!((merged.len(), repo.phase(&failing).as_str()), (TASKS, "review.rework_pending"));
     assert!(!repo.arc(&["list", "--all"]).ok().contains("changed outside arc"));
 }

@@ -52,12 +52,12 @@ fn a_refused_push_waits_with_the_remotes_words() {
     repo.add_remote();
     let task = repo.verified("one", ADD_FILE);
     repo.remote_hook("pre-receive", "echo main is frozen; exit 1");
-    assert_has(repo.arc(&["merge", &task]).fails(1), "main is frozen");
+    assert_has(repo.arc(&["merge", &task]).fails(3), "main is frozen");
     assert_eq!(repo.phase(&task), "review.ready_to_merge");
     assert_has(repo.arc(&["list"]).ok(), "main is frozen");
 
     repo.remote_hook("pre-receive", "true");
-    assert_has(repo.pass(), &format!("{task} done.merged"));
+    repo.merge(&task);
 }
 
 #[test]

@@ -136,9 +136,10 @@ impl<'w> Repo<'w> {
         }
     }
 
+    /// Waits for the task's worker or gate, and for a push that has outlived its hub.
     pub fn wait_for_exit(&self, task: &str) {
-        let slot = self.slot(task);
-        patiently("the task's process did not end", move || slot.wait());
+        let slots = [self.slot(task), Slot::at(self.store("gates/queue.lock"))];
+        patiently("the task's process did not end", move || slots.iter().for_each(Slot::wait));
     }
 
     /// `kill -9` of the task's worker or gate. Says whether there was one.
