@@ -44,8 +44,10 @@ test("a session goes through an approval across a hub's restart, ends, and resum
   await inspect(app, "session-details");
   await button(app, "End session").click();
   await expectState(app, "Ended");
+  await expect(app.getByRole("dialog")).toBeHidden();
 
   await composer(app).fill("MODEL:");
+  await expect(button(app, "Send")).toBeEnabled();
   await app.reload();
   await button(app, "Send").click();
   await expect(conversation(app).locator(".markdown").last()).toHaveText("large");
@@ -69,6 +71,29 @@ test("a question is answered in place, and an approval answered in one tab clear
   await other.close();
   await expect(composer(app)).toBeVisible();
   await expect(button(app, "Run touch no Denied")).toBeVisible();
+});
+
+test("the approval of an edit shows the lines that change, not the whole file @desktop", async ({
+  app,
+  machine,
+}) => {
+  const oldText = Array.from({ length: 200 }, (_, place) => `line ${place}`).join("\n");
+  const content = [
+    { type: "diff", path: "list.txt", oldText, newText: oldText.replace("line 100", "middle") },
+  ];
+  const params = {
+    sessionId: "s1",
+    toolCall: { toolCallId: "edit", kind: "edit", content },
+    options: [{ optionId: "once", name: "Once", kind: "allow_once" }],
+  };
+  const request = { jsonrpc: "2.0", id: 0, method: "session/request_permission", params };
+  machine.write("shop/request.json", `${JSON.stringify(request)}\n`);
+  await openSession(app, machine, "CAT: request.json\nWAIT:");
+  await expect(app.getByRole("region", { name: "Approval" }).locator("pre")).toHaveText(
+    "list.txt line 97 line 98 line 99 - line 100 + middle line 101 line 102 line 103",
+  );
+  await expect(button(app, "Edit list.txt +1 −1 Waiting")).toBeVisible();
+  await inspect(app, "session-edit");
 });
 
 test("messages are queued, edited, reordered and steered, and follow a stop in that order @phone", async ({

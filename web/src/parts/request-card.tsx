@@ -5,6 +5,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { ApiError, post } from "../api/http";
 import type { Api } from "../api/types";
+import { useLoad } from "../api/use-load";
 import { Button } from "../ui/button";
 import { toast } from "../ui/toast";
 import { QuestionForm } from "./question-form";
@@ -18,13 +19,7 @@ interface Props {
   request: Api["PendingRequest"];
 }
 
-/** The keys that the hub gives every agent's tool calls. */
-interface Arguments {
-  content?: unknown;
-  old?: unknown;
-  new?: unknown;
-  edits?: unknown;
-}
+const TONES: Record<string, string> = { "+": "toned success", "-": "toned danger" };
 
 const ASKS: Record<string, string> = {
   shell: "Run this command?",
@@ -81,7 +76,9 @@ function ApprovalCard({
       <pre class="request-subject" tabIndex={0}>
         <span>{visible(resource)}</span>
         {goesElsewhere && <span>→ {visible(resolved_resource)}</span>}
-        {preview(tool, request.arguments ?? {})}
+        {tool !== "shell" && tool !== "read" && (
+          <Preview tool={tool} given={{ ...(request.arguments as object) }} />
+        )}
       </pre>
       <div class="buttons" style={{ pointerEvents: shifts.value > 0 ? "none" : "auto" }}>
         <Button onClick={() => answer("reject_once")}>Deny</Button>
@@ -94,21 +91,29 @@ function ApprovalCard({
   );
 }
 
-/** What an edit takes out and puts in. For a tool that the hub does not know, all of its arguments. */
-function preview(tool: string, given: Arguments): VNode[] {
-  if (tool === "shell" || tool === "read") return [];
-  const edits: Arguments[] = Array.isArray(given.edits) ? given.edits : [given];
-  const sides = edits.flatMap((edit) => [
-    ["danger", "-", edit?.old],
-    ["success", "+", edit?.new ?? edit?.content],
-  ]);
-  const shown = sides.flatMap(([tone, sign, text]) =>
-    typeof text === "string" && text && (tool === "write" || tool === "patch")
-      ? [<span class={`toned ${tone}`}>{visible(text.replace(/\n$/, "").replace(/^/gm, `${sign} `))}</span>]
-      : [],
+/** The lines that an edit changes, as some agents send the whole file. For any other tool, all of its arguments. */
+function Preview({ tool, given }: { tool: string; given: Record<string, unknown> }): VNode | null {
+  const { data: lines, error } = useLoad(
+    async () =>
+      tool === "write" || tool === "patch" ? (await import("./transcript/compare")).linesOfInput(given) : [],
+    [],
   );
-  if (shown.length > 0 || Object.keys(given).length === 0) return shown;
-  return [<span class="muted">{visible(JSON.stringify(given, null, 2))}</span>];
+  if (!lines && !error) return null;
+  if (!lines?.length) {
+    return Object.keys(given).length > 0 ? (
+      <span class="muted">{visible(JSON.stringify(given, null, 2))}</span>
+    ) : null;
+  }
+  return (
+    <span>
+      {lines.map((line) => (
+        <span class={TONES[line.charAt(0)] ?? "muted"}>
+          {visible(line.replace(/^@|\r$/g, "").replace(/^[-+ ]/, "$& "))}
+          {"\n"}
+        </span>
+      ))}
+    </span>
+  );
 }
 
 /** Spells out the characters that could make a command read as another. */

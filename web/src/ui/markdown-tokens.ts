@@ -2,7 +2,7 @@
 
 import { Lexer, type Token, type TokensList } from "marked";
 
-const MAX_DEPTH = 16;
+const MAX_DEPTH = 10;
 /** Some inline patterns take time by the square of their length, so a longer paragraph stays plain. */
 const MAX_INLINE_CHARS = 10_000;
 /** What is left to parse after this long stays plain. */

@@ -95,7 +95,7 @@ function outputOf(result: Entry | undefined, startsWithDiff: boolean): string {
   return (startsWithDiff ? afterDiff() : (result?.text ?? "")).replace(FENCED, "$2").replace(TAGGED, "$1");
 }
 
-function editsOf(input: Record<string, unknown>): Edit[] {
+export function editsOf(input: Record<string, unknown>): Edit[] {
   const items = Array.isArray(input.edits) ? input.edits.filter(isRecord) : [input];
   return items.flatMap((item) => {
     const path = textAt({ ...input, ...item }, "path", "file_path", "filePath");
@@ -108,7 +108,8 @@ function editsOf(input: Record<string, unknown>): Edit[] {
 /** OpenCode tells of its plan only by a call with a list of things to do. */
 export function todosOf(entry: Entry): { status: string; text: string }[] | undefined {
   const given = entry.tool?.arguments;
-  if (entry.result === true || !isRecord(given) || !Array.isArray(given.todos)) return undefined;
+  if (entry.result === true || !/todo/i.test(entry.text) || !isRecord(given) || !Array.isArray(given.todos))
+    return undefined;
   return given.todos
     .filter(isRecord)
     .map((todo) => ({ status: textAt(todo, "status") ?? "", text: textAt(todo, "content") ?? "" }));

@@ -1,4 +1,3 @@
-import { structuredPatch } from "diff";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { count } from "../../format";
@@ -6,33 +5,10 @@ import { Button } from "../../ui/button";
 import { coloured } from "../../ui/code";
 import { highlighterFor } from "../../ui/highlight";
 import { visible } from "../diff/visible";
-import type { Edit } from "./call";
 
-/** Past this many changed lines, comparing takes long and tells little. */
-const MAX_COMPARED_LINES = 400;
 const SHOWN_LINES = 40;
 const GROWTH = 25;
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "gap" };
-
-/** Each starts with `+`, `-`, a space, or `@` for a heading. An edit may be a fragment, so none has a number. */
-export function linesOf(edits: Edit[]): string[] {
-  const hasSeveralFiles = new Set(edits.map((edit) => edit.path)).size > 1;
-  const hunks = edits.flatMap((edit) =>
-    hunksOf(edit).map((lines) => [`@${hasSeveralFiles ? edit.path : "⋯"}`, ...lines]),
-  );
-  return hunks.flat().slice(hasSeveralFiles ? 0 : 1);
-}
-
-function hunksOf(edit: Edit): string[][] {
-  const [old = "", next = ""] = [edit.old, edit.new].map((text) => text.replace(/[^\n]$/, "$&\n"));
-  const patch = structuredPatch("", "", old, next, "", "", { context: 3, maxEditLength: MAX_COMPARED_LINES });
-  const signed = (sign: string, text: string): string[] =>
-    text
-      .split("\n")
-      .slice(0, -1)
-      .map((line) => sign + line);
-  return patch?.hunks.map((hunk) => hunk.lines) ?? [[...signed("-", old), ...signed("+", next)]];
-}
 
 export function EditLines({ lines, path }: { lines: string[]; path: string }): VNode {
   const [shown, setShown] = useState(SHOWN_LINES);

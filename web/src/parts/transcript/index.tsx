@@ -78,10 +78,11 @@ export function Transcript({ store, at, jumps, children, ...surroundings }: Prop
         </div>
       </div>
       {error && (
-        <div class="transcript-error">
-          <Notice tone="danger" text={error}>
+        <div class="transcript-error column stack">
+          <Notice tone="danger" text={error} />
+          <div class="buttons">
             <Button onClick={() => store.open()}>Try again</Button>
-          </Notice>
+          </div>
         </div>
       )}
       {!isPinned && !error && (

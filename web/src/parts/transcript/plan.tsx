@@ -10,10 +10,10 @@ interface Step {
   text: string;
 }
 
-const MARKS: Record<string, [IconNode, string]> = {
-  completed: [CircleCheck, "Done"],
-  in_progress: [CircleDot, "Under way"],
-};
+const MARKS = new Map<string, [IconNode, string]>([
+  ["completed", [CircleCheck, "Done"]],
+  ["in_progress", [CircleDot, "Under way"]],
+]);
 
 /** A plan is a notice with a line for each step. */
 export function planOf(entry: Entry): Step[] | undefined {
@@ -35,7 +35,7 @@ export function Plan({ steps, startsOpen }: { steps: Step[]; startsOpen: boolean
     <Fold icon={ListChecks} line={line} startsOpen={startsOpen}>
       <ol class="plan-steps">
         {steps.map(({ status, text }, place) => {
-          const [icon, word] = MARKS[status] ?? [Circle, "To do"];
+          const [icon, word] = MARKS.get(status) ?? [Circle, "To do"];
           return (
             <li key={place} data-status={status}>
               <Icon of={icon} />

@@ -3,7 +3,8 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Markdown } from "../../ui/markdown";
 import { type Call, callOf } from "./call";
-import { EditLines, linesOf } from "./edits";
+import { linesOf } from "./compare";
+import { EditLines } from "./edits";
 import { Fold } from "./fold";
 import { Output } from "./output";
 import type { Surroundings } from "./row";
@@ -67,11 +68,10 @@ function Details({ call, lines }: { call: Call; lines: string[] }): VNode {
   const { kind, subject, input, output, ending } = call;
   const said = ending === "denied" || ending === "cancelled" ? "" : output.trim() && output;
   if (kind === "subagent" || kind === "question") {
+    const prompt = typeof input.prompt === "string" ? input.prompt : undefined;
     return (
       <>
-        {(typeof input.prompt === "string" || !said) && (
-          <p class="tool-prompt">{String(input.prompt ?? subject)}</p>
-        )}
+        {(prompt || !said) && <p class="tool-prompt">{prompt ?? subject}</p>}
         {said && <Markdown text={said} />}
       </>
     );

@@ -1,8 +1,8 @@
 // What is at the thumb: the composer, or in its place the request that waits for the owner.
 
-import { ArrowUp, CornerDownRight, Square } from "lucide";
+import { ArrowUp, CornerDownRight, ListEnd, Square } from "lucide";
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { MessageBox } from "../../parts/message";
@@ -14,9 +14,6 @@ import { toastError } from "../../ui/toast";
 import { contextShare, modelName } from "./details";
 import { Queue } from "./queue";
 import type { Address, Status } from "./use-session";
-
-/** A tap that was meant for what was here a moment ago must not approve anything. */
-const DEAF_FOR_MS = 500;
 
 interface Props {
   address: Address;
@@ -62,14 +59,9 @@ interface RequestProps {
 }
 
 function Request({ address, request, total }: RequestProps): VNode {
-  const [isDeaf, setDeaf] = useState(true);
-  useEffect(() => {
-    const timer = setTimeout(() => setDeaf(false), DEAF_FOR_MS);
-    return () => clearTimeout(timer);
-  }, []);
   const title = request.kind === "approval" ? "Approval" : "Question";
   return (
-    <section class={`session-request card${isDeaf ? " deaf" : ""}`} aria-label={title} tabIndex={-1}>
+    <section class="session-request card" aria-label={title} tabIndex={-1}>
       <header class="row">
         <h2 class="grows attention toned">
           {title} {total > 1 && <span class="count">1 of {total}</span>}
@@ -117,8 +109,8 @@ function Composer({ address, status, onSent, onDetails, isHidden }: Props & { is
             </span>
           </button>
         )}
+        {/* Stop never moves to where another button was, so a second tap cannot land on it. */}
         <div class="composer-actions">
-          {isWorking && <Button icon={Square} label="Stop" onClick={() => stop(address)} />}
           {hasChoice && (
             <Button
               icon={isWide.value ? CornerDownRight : undefined}
@@ -128,18 +120,17 @@ function Composer({ address, status, onSent, onDetails, isHidden }: Props & { is
               Steer
             </Button>
           )}
-          {(hasChoice || !isWorking) && (
-            <Button
-              submits
-              kind="primary"
-              icon={ArrowUp}
-              label={isWorking ? "Queue" : "Send"}
-              busy={draft.isSending.value}
-              disabled={!draft.isReady}
-            >
-              {isWorking && isWide.value && "Queue"}
-            </Button>
-          )}
+          {isWorking && <Button icon={Square} label="Stop" onClick={() => stop(address)} />}
+          <Button
+            submits
+            kind="primary"
+            icon={isWorking ? ListEnd : ArrowUp}
+            label={isWorking ? "Queue" : "Send"}
+            busy={draft.isSending.value}
+            disabled={!draft.isReady}
+          >
+            {isWorking && isWide.value && "Queue"}
+          </Button>
         </div>
       </MessageBox>
     </form>
