@@ -25,8 +25,8 @@ export function ago(time: string | number): string {
 /** With the day, unless that is today. */
 export function clockTime(time: string | number): string {
   const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? undefined : "medium";
-  return date.toLocaleString(undefined, { dateStyle: day, timeStyle: "short" });
+  const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
+  return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit" });
 }
 
 export function count(amount: number, noun: string): string {

@@ -10,6 +10,7 @@ export const ROUTES: Record<string, (params: never) => unknown> = {
   "/repos/:repo/plans/:id": lazy(() => import("./screens/plan")),
   "/repos/:repo/sessions/:id": lazy(() => import("./screens/session")),
   "/sessions": lazy(() => import("./screens/sessions")),
+  "/activity": lazy(() => import("./screens/activity")),
   "/search": lazy(() => import("./screens/search")),
   "/settings": lazy(() => import("./screens/settings")),
 };

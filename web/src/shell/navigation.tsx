@@ -1,4 +1,4 @@
-import { Columns3, type IconNode, Inbox, MessagesSquare, Settings } from "lucide";
+import { ChartColumn, Columns3, type IconNode, Inbox, MessagesSquare, Settings } from "lucide";
 import type { VNode } from "preact";
 import { useLocation } from "preact-iso";
 import { boardPath } from "../paths";
@@ -21,6 +21,7 @@ const PLACES: Place[] = [
     covers: /^\/board|^\/repos\/[^/]+(\/(tasks|plans)\/.*)?$/,
   },
   { href: "/sessions", text: "Sessions", icon: MessagesSquare, covers: /^(\/repos\/[^/]+)?\/sessions/ },
+  { href: "/activity", text: "Activity", icon: ChartColumn, covers: /^\/activity/ },
   { href: "/settings", text: "Settings", icon: Settings, covers: /^\/settings/ },
 ];
 

@@ -10,6 +10,7 @@ import { Icon } from "../../ui/icon";
 import { Empty, Pending } from "../../ui/notice";
 import { FirstRun } from "./first-run";
 import { InboxCard } from "./item";
+import { SinceLastLook } from "./since";
 import "./inbox.css";
 
 /** An agent that stands still comes first. */
@@ -29,6 +30,7 @@ export function InboxScreen(): VNode {
   );
   return (
     <Screen title="Inbox" actions={actions}>
+      <SinceLastLook />
       {!items && <Pending />}
       {groups.map((group) => group.items.length > 0 && <Group key={group.title} {...group} />)}
       {items?.size === 0 &&

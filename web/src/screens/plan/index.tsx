@@ -5,6 +5,7 @@ import { get, post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { useLoad } from "../../api/use-load";
 import { dollars } from "../../format";
+import { Limits } from "../../parts/limits";
 import { PlanAction } from "../../parts/plan-actions";
 import { AUTO_LEVELS, PRIORITIES } from "../../parts/plan-options";
 import { PlanningStatus } from "../../parts/planning-status";
@@ -57,6 +58,10 @@ function Plan({ repo, plan, tasks }: Props): VNode {
     async (signal) => (isDraft ? get("/api/repos/{repo}/items/{id}/draft", params, signal) : undefined),
     [isDraft, plan.revision],
   );
+  const limits = useLoad(
+    (signal) => get("/api/repos/{repo}/items/{id}/budget", params, signal),
+    [tasks],
+  ).data;
   const isOpen = plan.status === "draft" || tasks.some((task) => task.lane !== "done");
   const cost = tasks.reduce((sum, task) => sum + (task.cost_usd ?? 0), 0);
   const facts = [repo, numberOf(plan.id), plan.status !== "confirmed" && plan.status, cost && dollars(cost)];
@@ -78,6 +83,7 @@ function Plan({ repo, plan, tasks }: Props): VNode {
       footer={footer}
     >
       {isOpen && <Controls repo={repo} plan={plan} />}
+      <Limits limits={limits} />
       <Request repo={repo} plan={plan} />
       <h2 class="section-title">
         Tasks <span class="count">{tasks.length}</span>

@@ -1,0 +1,37 @@
+import { expect, inspect, test } from "./support";
+
+test("the morning shows what merged and what it cost, until that is marked as seen", async ({
+  app,
+  machine,
+}) => {
+  const shop = machine.project("shop");
+  for (const name of ["Cart", "Checkout"]) {
+    shop.arc("do", `${name}\nCOST: 0.75\nRUN: touch ${name}`, "--auto", "merge");
+  }
+  await app.getByRole("link", { name: "Activity" }).click();
+  const news = app.getByRole("region", { name: "Since you last looked" });
+  await expect(news.getByRole("link")).toHaveText([/Merged/, /Merged/]);
+  await expect(app.getByRole("figure", { name: "Tasks" })).toContainText("Tasks2 merged0 failed");
+  await expect(app.getByRole("figure", { name: "Cost" })).toContainText("Cost$1.50");
+  await inspect(app, "activity");
+
+  await app.getByRole("link", { name: "Inbox" }).click();
+  await app.getByRole("link", { name: "Since you last looked: 2 merged, $1.50" }).click();
+  await app.getByRole("button", { name: "Mark as seen" }).click();
+  await expect(news.getByRole("link")).toHaveCount(0);
+  expect(JSON.parse(shop.arc("activity", "--json")).merged.count).toBe(0);
+});
+
+test("the daily cap is shown once it is reached, and can be reset @phone", async ({ app, machine }) => {
+  await machine.stopHub();
+  machine.config += "\nbudget.daily_cost_usd = 1";
+  await machine.startHub();
+  const shop = machine.project("shop");
+  const task = shop.arc("do", "Costly\nRUN: touch file\nCOST: 1.25");
+  await app.goto("/activity");
+  await expect(app.getByText(/The daily cap is reached/)).toBeVisible();
+  await inspect(app, "daily-cap");
+shop.arc("cancel", task);
+  await app.getByRole("button", { name: "Reset" }).click();
+  await expect(app.getByText(/The daily cap is reached/)).toBeHidden();
+});
