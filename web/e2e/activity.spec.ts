@@ -31,7 +31,7 @@ test("the daily cap is shown once it is reached, and can be reset @phone", async
   await app.goto("/activity");
   await expect(app.getByText(/The daily cap is reached/)).toBeVisible();
   await inspect(app, "daily-cap");
-shop.arc("cancel", task);
+  shop.arc("cancel", task);
   await app.getByRole("button", { name: "Reset" }).click();
   await expect(app.getByText(/The daily cap is reached/)).toBeHidden();
 });

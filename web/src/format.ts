@@ -25,7 +25,8 @@ export function ago(time: string | number): string {
 /** With the day, unless that is today. */
 export function clockTime(time: string | number): string {
   const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
+  const day =
+    date.toDateString() === new Date().toDateString() ? {} : ({ month: "short", day: "numeric" } as const);
   return date.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit" });
 }
 

@@ -8,7 +8,7 @@ use crate::support::{WebLink, World};
 
 fn assert_answers_a_ping(link: &mut WebLink) {
     link.send(json!({ "_tag": "Ping", "requestId": "p" }));
-    assert_eq!(link.next(), Ok(json!({ "_tag": "Pong", "requestId": "p" })));
+    assert_eq!(link.receive(), Ok(json!({ "_tag": "Pong", "requestId": "p" })));
 }
 
 #[test]
@@ -24,11 +24,11 @@ fn a_hello_of_another_version_or_shape_is_rejected_and_names_the_side_to_update(
     ] {
         let mut link = hub.upgrade(&[("authorization", &hub.bearer())]).unwrap();
         link.send(hello);
-        let rejected = link.next().unwrap();
+        let rejected = link.receive().unwrap();
         assert_eq!([&rejected["_tag"], &rejected["reason"]], ["HandshakeRejected", reason]);
         assert_eq!(rejected["protocolVersion"], 3);
         assert!(rejected["message"].as_str().unwrap().ends_with(ending), "{rejected}");
-        assert_eq!(link.next(), Err((1008, reason.into())));
+        assert_eq!(link.receive(), Err((1008, reason.into())));
     }
     assert_eq!(hub.get("/ws/web").status, 426);
 }
@@ -41,11 +41,11 @@ fn a_link_ends_with_its_credential_and_with_the_hub() {
 
     let mut link = hub.web_link();
     world.radian(&["hub", "token", "rotate"]).ok();
-    assert_eq!(link.next().unwrap_err().0, 4401);
+    assert_eq!(link.receive().unwrap_err().0, 4401);
 
     let mut link = hub.web_link();
     assert_eq!(hub.end_with(Signal::TERM), Some(0));
-    assert_eq!(link.next().unwrap_err().0, 1001);
+    assert_eq!(link.receive().unwrap_err().0, 1001);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_message_that_does_not_decode_is_dropped_and_a_refusal_names_its_command() {
     assert_answers_a_ping(&mut link);
 
     link.send(json!({ "_tag": "WatchBoard", "requestId": "1", "repo": "nowhere" }));
-    let failed = link.next().unwrap();
+    let failed = link.receive().unwrap();
     assert_eq!(
         [&failed["_tag"], &failed["command"], &failed["requestId"]],
         ["CommandFailed", "WatchBoard", "1"]
@@ -73,7 +73,7 @@ fn a_tab_runs_a_bounded_number_of_commands_and_unwatching_frees_one() {
     let mut link = hub.web_link();
     let watch = |link: &mut WebLink, id: u32| {
         link.send(json!({ "_tag": "WatchInbox", "requestId": id.to_string() }));
-        link.next().unwrap()["_tag"].take()
+        link.receive().unwrap()["_tag"].take()
     };
     (0..64).for_each(|id| assert_eq!(watch(&mut link, id), "InboxChanged"));
     assert_eq!(watch(&mut link, 64), "CommandFailed");
@@ -93,7 +93,7 @@ fn a_board_comes_whole_and_then_as_what_changed() {
     let mut link = hub.web_link();
 
     link.send(json!({ "_tag": "WatchBoard", "repo": "app" }));
-    let board = link.next().unwrap();
+    let board = link.receive().unwrap();
     let waits = json!(["its plan is paused", "waiting for TK0001 to be merged"]);
     assert_eq!(column(&board["tasks"], "waits_for"), waits);
     let api = hub.get("/api/openapi.json").json();
@@ -101,7 +101,7 @@ fn a_board_comes_whole_and_then_as_what_changed() {
     assert_eq!(fit(&api, &commands["WatchBoard"]["properties"]["reply"], &board), Ok(()));
 
     project.arc(&["cancel", &second]).ok();
-    let change = link.next().unwrap();
+    let change = link.receive().unwrap();
     assert_eq!((column(&change["tasks"], "id"), &change["plans"]), (json!([second]), &json!([])));
     assert_eq!(change["tasks"][0]["lane"], "done");
 }

@@ -12,7 +12,7 @@ impl Replica {
     #[track_caller]
     fn follow_link(&mut self, link: &mut WebLink, holds: impl Fn(&Self) -> bool) {
         while !holds(self) {
-            let mut reply = link.next().unwrap();
+            let mut reply = link.receive().unwrap();
             match reply["_tag"].as_str() {
                 Some("TranscriptChanged") => self.apply("changes", reply["batch"].take()),
                 Some("StatusChanged") => self.apply("status", reply["status"].take()),
@@ -33,7 +33,7 @@ fn a_session_is_followed_from_a_cursor_and_keeps_its_title_and_model_once_it_has
         |cursor: u64| json!({ "_tag": "WatchSession", "repo": "app", "session": chat.id, "cursor": cursor });
 
     link.send(watch(1));
-    assert_eq!(link.next().unwrap()["_tag"], "CommandFailed");
+    assert_eq!(link.receive().unwrap()["_tag"], "CommandFailed");
 
     let model = json!({ "provider": "fake", "model": "large" });
     chat.post("config", json!({ "config": { "model": model, "thinking": "high" } })).json();
@@ -61,7 +61,7 @@ fn the_list_has_every_repositorys_sessions_with_the_live_ones_first_up_to_its_li
     let mut link = hub.web_link();
 
     link.send(json!({ "_tag": "WatchSessions", "limit": 2 }));
-    assert_eq!(column(&link.next().unwrap()["sessions"], "id"), json!(["new", "old"]));
+    assert_eq!(column(&link.receive().unwrap()["sessions"], "id"), json!(["new", "old"]));
 
     let chat = hub.start_chat("PERMIT: deploy");
     let change = link.until(|change| change["sessions"][0]["live"] == "hub");
@@ -70,7 +70,7 @@ fn the_list_has_every_repositorys_sessions_with_the_live_ones_first_up_to_its_li
 
     let mut link = hub.web_link();
     link.send(json!({ "_tag": "WatchSessions", "repo": "site", "limit": 2 }));
-    assert_eq!(column(&link.next().unwrap()["sessions"], "id"), json!(["new"]));
+    assert_eq!(column(&link.receive().unwrap()["sessions"], "id"), json!(["new"]));
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn an_attempt_comes_as_a_page_and_then_as_only_the_text_that_is_new() {
     let pending = plan("pending");
     let (torn, rest) = pending.split_at(20);
     log.write_all((say("é") + torn).as_bytes()).unwrap();
-    let batch = link.next().unwrap()["batch"].take();
+    let batch = link.receive().unwrap()["batch"].take();
     assert_eq!(batch["changes"], json!([{ "op": "append", "index": 0, "text": "é" }]));
     replica.apply("changes", batch);
 

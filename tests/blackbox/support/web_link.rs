@@ -15,7 +15,7 @@ impl TestHub<'_> {
     pub fn web_link(&self) -> WebLink {
         let mut link = self.upgrade(&[("authorization", &self.bearer())]).unwrap();
         link.send(json!({ "_tag": "WebHello", "protocolVersion": 3 }));
-        assert_eq!(link.next().unwrap()["_tag"], "WebWelcome");
+        assert_eq!(link.receive().unwrap()["_tag"], "WebWelcome");
         link
     }
 
@@ -44,7 +44,7 @@ impl WebLink {
 
     /// The next message, or the code and the reason of the close.
     #[track_caller]
-    pub fn next(&mut self) -> Result<Value, (u16, String)> {
+    pub fn receive(&mut self) -> Result<Value, (u16, String)> {
         loop {
             match self.0.read().unwrap() {
                 Message::Text(text) => return Ok(serde_json::from_str(&text).unwrap()),
@@ -57,7 +57,7 @@ impl WebLink {
     #[track_caller]
     pub fn until(&mut self, mut is_wanted: impl FnMut(&Value) -> bool) -> Value {
         loop {
-            let message = self.next().unwrap();
+            let message = self.receive().unwrap();
             if is_wanted(&message) {
                 return message;
             }
