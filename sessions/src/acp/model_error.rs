@@ -41,8 +41,8 @@ impl ModelError {
                 ModelErrorKind::UsageLimit
             }
             (_, Some("overloaded" | "server_error")) => ModelErrorKind::Unavailable,
-            // Gemini passes on its model's HTTP status.
-            (Some(status @ 400..600), _) => ModelErrorKind::of_status(status)?,
+            // Gemini passes on its model's HTTP status, but gives 500 for any fault of its own too.
+            (Some(status @ (400..500 | 501..600)), _) => ModelErrorKind::of_status(status)?,
             _ => ModelErrorKind::of_words(&error.message)?,
         };
         let resets_at = error.data["resetsAt"].as_str().and_then(|time| time.parse().ok());
@@ -76,9 +76,10 @@ impl ModelErrorKind {
             "exhausted your",
         ];
         #[rustfmt::skip]
-        const OUTAGES: [&str; 11] = [
+        const OUTAGES: [&str; 12] = [
             "overloaded", "service unavailable", "high demand", "at capacity", "connection error", "connection failed",
             "unable to connect", "cannot connect", "fetch failed", "error sending request", "stream disconnected",
+            "internal error encountered",
         ];
         static STATUS: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?:status|api error|\bcode|\bhttp)\W{1,3}([45]\d\d)\b"));
@@ -152,6 +153,17 @@ mod tests {
             let understood = ModelError::of_words(words).map(|error| (error.kind, error.retry_after_secs));
             assert_eq!(understood, expected, "{words}");
         }
+    }
+
+    #[test]
+    fn geminis_500_is_an_outage_only_if_its_words_say_so() {
+        let kind = |message: &str| {
+            let error = RpcError { code: Some(500), message: message.into(), data: Default::default() };
+            ModelError::of_rpc(&error).map(|error| error.kind)
+        };
+        assert_eq!(kind("exception TypeError: fetch failed sending request"), Some(Unavailable));
+        assert_eq!(kind(r#"{"error":{"code":500,"message":"no"}}"#), Some(Unavailable));
+        assert_eq!(kind("Cannot read properties of undefined"), None);
     }
 
     proptest::proptest! {
