@@ -5,6 +5,7 @@ import {
   FilePen,
   FilePlus,
   FileText,
+  Folder,
   FolderSearch,
   Globe,
   type IconNode,
@@ -44,11 +45,14 @@ const TOOLS = new Map<string, [Call["kind"], IconNode, string]>([
   ["grep", ["other", Search, "Search"]],
   ["search", ["other", Search, "Search"]],
   ["glob", ["other", FolderSearch, "Find"]],
+  ["list", ["file", Folder, "List"]],
   ["fetch", ["other", Globe, "Fetch"]],
   ["ask_user", ["question", MessageCircleQuestion, "Ask"]],
   ["subagent", ["subagent", Bot, "Subagent"]],
 ]);
 
+/** As Codex names what it reads or lists. */
+const QUOTED_PATH = /^(?:file|files in) '(.*)'$/;
 const EDITORS = ["write", "patch", "edit"];
 /** Claude Code fences what its tools print, and OpenCode puts tags around what a subagent says. */
 const FENCED = /^(`{3,})\w*\n(.*)\n\1\s*$/s;
@@ -66,10 +70,17 @@ export function callOf(entries: Entry[], root?: string | RegExp): Call {
     path: relative(edit.path).replace(/^\.\//, ""),
   }));
   const isNewFile = edits.length === 1 && !edits[0]?.old;
-  const tool = input.subagent_type ? "subagent" : isNewFile ? "write" : name;
-  const [kind, icon, verb] = TOOLS.get(tool) ?? ["other", Wrench, "Tool"];
   // A journal's text starts with the tool's name, and an agent's own title often with the verb.
-  const title = without(`${verb} `, status ? (head?.text ?? "") : without(`${name} `, head?.text ?? ""));
+  const heading = status ? (head?.text ?? "") : without(`${name} `, head?.text ?? "");
+  const tool = input.subagent_type
+    ? "subagent"
+    : isNewFile
+      ? "write"
+      : heading.startsWith("List files in ")
+        ? "list"
+        : name;
+  const [kind, icon, verb] = TOOLS.get(tool) ?? ["other", Wrench, "Tool"];
+  const title = without(`${verb} `, heading).replace(QUOTED_PATH, "$1");
   const paths = [...new Set(edits.map((edit) => edit.path))].join(", ");
   const pattern = name === "search" ? textAt(input, "pattern") : undefined;
   const subject =
