@@ -48,7 +48,9 @@ fn real_answers_fit_their_schemas() {
 
     // Reads first, while there is something to read. The stream and the restart are not plain answers.
     let mut operations = operations(&api);
-    operations.sort_by_key(|(method, path, _)| (method != "GET", path.ends_with("/cancel")));
+    operations.sort_by_key(|(method, path, _)| {
+        (method != "GET", path.ends_with("/remove"), path.ends_with("/cancel"))
+    });
     operations.retain(|(_, path, _)| {
         !["/v1/events", "/api/hub/restart", "/api/openapi.json", "/{file}"].contains(path)
     });

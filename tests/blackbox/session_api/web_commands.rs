@@ -123,5 +123,5 @@ fn an_attempt_comes_as_a_page_and_then_as_only_the_text_that_is_new() {
     }
     assert_eq!(texts(&replica.entries(), "notice"), ["plan\ncompleted  Look"]);
     assert_eq!(column(&page("before=2&limit=1")["blocks"], "index"), json!([1]));
-    assert_eq!(watch(cursor + 1).next().unwrap()["_tag"], "CommandFailed");
+    assert_eq!(watch(cursor + 1).receive().unwrap()["_tag"], "CommandFailed");
 }
