@@ -497,6 +497,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/repos/{repo}/items/{id}/receipt": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How a merged task landed: which checks ran, on which tree, with whom, and who approved */
+        get: operations["receipt"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos/{repo}/items/{id}/recheck": {
         parameters: {
             query?: never;
@@ -565,6 +582,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/repos/{repo}/items/{id}/revert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Makes and approves a task that undoes a merged one, and does not wait for its checks */
+        post: operations["revert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos/{repo}/items/{id}/rework": {
         parameters: {
             query?: never;
@@ -625,6 +659,23 @@ export interface paths {
         };
         /** Whether a task's workspace is on disk or saved */
         get: operations["workspace"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/repos/{repo}/merge-queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The approved tasks, in the order in which they land */
+        get: operations["merge-queue"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1431,6 +1482,8 @@ export interface components {
             /** Format: date-time */
             until: string;
         };
+        /** @enum {string} */
+        ApprovedBy: "owner" | "auto";
         AttachedFile: {
             name: string;
             text: string;
@@ -1636,13 +1689,15 @@ export interface components {
         };
         /** @enum {string} */
         Measure: "cost" | "tokens" | "time";
+        /** @enum {string} */
+        MergeMethod: "push" | "command" | "pr";
+        /** @enum {string} */
+        MergeStyle: "merge" | "squash" | "rebase";
         MessageContent: {
             files?: components["schemas"]["AttachedFile"][];
             images?: components["schemas"]["AttachedImage"][];
             text: string;
         };
-        /** @enum {string} */
-        Method: "push" | "command" | "pr";
         Metrics: {
             attempts: components["schemas"]["AttemptMetrics"][];
             total: components["schemas"]["TotalMetrics"];
@@ -1819,6 +1874,29 @@ export interface components {
             /** @default null */
             url: components["schemas"]["Origin"] | null;
         };
+        ReceiptApproval: {
+            /** Format: date-time */
+            at: string;
+            by: components["schemas"]["ApprovedBy"];
+            /** @description The commit of the task's branch that was approved. */
+            commit: components["schemas"]["CommitId"];
+        };
+        ReceiptCheck: {
+            /** Format: int64 */
+            duration_ms: number;
+            /** Format: int32 */
+            exit_code?: number | null;
+            line: string;
+            log: string;
+        };
+        ReceiptStage: {
+            checks: components["schemas"]["ReceiptCheck"][];
+            /** @description What it ran on. The tree is null once git has pruned the commit. */
+            commit: components["schemas"]["CommitId"];
+            result: components["schemas"]["VerdictResult"];
+            stage: components["schemas"]["Stage"];
+            tree?: string | null;
+        };
         /** @description Another task. Its state and phase are null if its file is missing. */
         RelatedTask: {
             id: components["schemas"]["TaskId"];
@@ -1833,8 +1911,8 @@ export interface components {
             checks: string[];
             flows: components["schemas"]["Slug"][];
             is_remote: boolean;
-            method: components["schemas"]["Method"];
-            style: components["schemas"]["Style"];
+            method: components["schemas"]["MergeMethod"];
+            style: components["schemas"]["MergeStyle"];
             /** @description The branch, after its remote if it has one. */
             target: string;
         };
@@ -1951,8 +2029,6 @@ export interface components {
         Stage: "commands" | "mutation" | "review" | "ci" | "human" | "integration";
         /** @enum {string} */
         State: "todo" | "doing" | "review" | "done" | "failed";
-        /** @enum {string} */
-        Style: "merge" | "squash" | "rebase";
         /** @enum {string} */
         TaskAction: "adopt" | "confirm" | "start" | "retry" | "reset-budget" | "approve" | "rework" | "reject" | "recheck" | "cancel";
         TaskCard: {
@@ -4774,6 +4850,85 @@ export interface operations {
             };
         };
     };
+    receipt: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        approval: components["schemas"]["ReceiptApproval"];
+                        attempt: components["schemas"]["AttemptId"];
+                        /** @description Where the target was. */
+                        base: components["schemas"]["CommitId"];
+                        /** @description The task's commit on the target. */
+                        commit: components["schemas"]["CommitId"];
+                        /** @description False only if a pull request was merged by someone else, on a target that had moved. */
+                        landed_as_checked: boolean;
+                        /** Format: date-time */
+                        landed_at?: string | null;
+                        method: components["schemas"]["MergeMethod"];
+                        pull_request?: string | null;
+                        revert?: components["schemas"]["TaskId"] | null;
+                        reverts?: components["schemas"]["TaskId"] | null;
+                        signed: boolean;
+                        stages: components["schemas"]["ReceiptStage"][];
+                        style: components["schemas"]["MergeStyle"];
+                        target: string;
+                        task: components["schemas"]["TaskId"];
+                        /** @description The commit that held the whole batch, and its tree. */
+                        tip: components["schemas"]["CommitId"];
+                        tree?: string | null;
+                        /** @description The other tasks of the batch, in order. */
+                        with: components["schemas"]["TaskId"][];
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
     recheck: {
         parameters: {
             query?: never;
@@ -5203,6 +5358,98 @@ export interface operations {
             };
         };
     };
+    revert: {
+        parameters: {
+            query?: never;
+            header?: {
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description The new task, which lands by itself once its checks pass. */
+                        task: components["schemas"]["TaskId"];
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Payload Too Large */
+            413: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Unprocessable Entity */
+            422: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
     rework: {
         parameters: {
             query?: never;
@@ -5573,6 +5820,56 @@ export interface operations {
                         saved_as?: string | null;
                         state: components["schemas"]["WorkspaceState"];
                     };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "merge-queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Whether it is in the batch that is being checked. */
+                        checking: boolean;
+                        /** @description Why it cannot move, if it cannot. */
+                        held?: string | null;
+                        /** @description From 1. */
+                        place: number;
+                        task: components["schemas"]["TaskId"];
+                    }[];
                 };
             };
             /** @description Unauthorized */
