@@ -14,9 +14,13 @@ use utoipa::ToSchema;
 use crate::sandbox::Sandbox;
 
 const MAX_DIFF_BYTES: u64 = 256 << 10;
+const MAX_LONG_DIFF_BYTES: u64 = 4 << 20;
 /// Git in a sandbox obeys whatever was planted there, so it is not waited for without end.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const AS_PATCH: [&str; 2] = ["--src-prefix=a/", "--dst-prefix=b/"];
+const AS_COUNTS: [&str; 2] = ["--numstat", "-z"];
+/// Among more candidates than this, only files that are unchanged are found to be renamed.
+const RENAMES: [&str; 2] = ["--find-renames", "-l1000"];
 
 /// Two states to compare, and where git can compare them.
 pub struct Change<'a> {
@@ -35,9 +39,17 @@ pub struct FileChange {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
+pub struct ChangedFile {
+    #[serde(flatten)]
+    change: FileChange,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    renamed_from: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
 pub struct FileDiff {
     pub path: String,
-    /// Whether `text` was cut at 256 KiB.
+    /// Whether `text` was cut: at 256 KiB, or for a task under `/api` at 4 MiB.
     pub truncated: bool,
     pub text: String,
 }
@@ -86,16 +98,49 @@ impl<'a> Change<'a> {
     }
 
     pub fn files(&self) -> Result<Vec<FileChange>> {
-        Ok(self.diff(["--numstat", "-z"]).text()?.split('\0').filter_map(FileChange::from_numstat).collect())
+        Ok(self.diff(AS_COUNTS).text()?.split('\0').filter_map(FileChange::from_numstat).collect())
+    }
+
+    pub fn files_with_renames(&self) -> Result<Vec<ChangedFile>> {
+        let counts = self.diff(AS_COUNTS.into_iter().chain(RENAMES)).text()?;
+        let mut fields = counts.split('\0');
+        let next_file = || {
+            let change = FileChange::from_numstat(fields.next()?)?;
+            if !change.path.is_empty() {
+                return Some(ChangedFile { change, renamed_from: None });
+            }
+            let (renamed_from, path) = (Some(fields.next()?.into()), fields.next()?.into());
+            Some(ChangedFile { change: FileChange { path, ..change }, renamed_from })
+        };
+        Ok(std::iter::from_fn(next_file).collect())
     }
 
     pub fn file(&self, path: &str) -> Result<FileDiff> {
-        if !self.files()?.iter().any(|file| file.path == path) {
+        self.file_up_to(MAX_DIFF_BYTES, path, None)
+    }
+
+    /// One of [`Self::files_with_renames`], for a reader that can take more than [`Self::file`] gives.
+    pub fn long_file(&self, path: &str, renamed_from: Option<&str>) -> Result<FileDiff> {
+        self.file_up_to(MAX_LONG_DIFF_BYTES, path, renamed_from)
+    }
+
+    /// Git is asked about these paths alone, so the size of the whole change does not matter.
+    fn file_up_to(&self, max_bytes: u64, path: &str, renamed_from: Option<&str>) -> Result<FileDiff> {
+        let is_inside = !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        let counts = if is_inside { self.diff(AS_COUNTS).args([path]).text()? } else { String::new() };
+        if !counts.split('\0').filter_map(FileChange::from_numstat).any(|file| file.path == path) {
             bail!(NotFound, "`{path}` is not among the changed files");
         }
-        let (text, truncated) = self.diff(AS_PATCH).args([path]).run()?.head(MAX_DIFF_BYTES)?;
+        let diff =
+            self.diff(AS_PATCH.into_iter().chain(RENAMES.into_iter().filter(|_| renamed_from.is_some())));
+        let (mut text, mut truncated) = diff.args([path]).args(renamed_from).run()?.head(max_bytes)?;
         if text.is_empty() {
             bail!(NotFound, "git has no diff for `{path}`");
+        }
+        // Where a folder took the file's place, or the other way round, git goes on to the files in it.
+        if let Some(end) = start_of_second_file(&text) {
+            text.truncate(end);
+            truncated = false;
         }
         Ok(FileDiff { path: path.to_owned(), truncated, text })
     }
@@ -114,7 +159,7 @@ impl<'a> Change<'a> {
         self.diff(["--unified=0", "--inter-hunk-context=0"]).args([path]).text()
     }
 
-    fn diff(&self, options: [&str; 2]) -> Git {
+    fn diff(&self, options: impl IntoIterator<Item = &'static str>) -> Git {
         let plain = [
             "diff",
             "--no-color",
@@ -130,6 +175,12 @@ impl<'a> Change<'a> {
     fn git<const N: usize>(&self, args: [&str; N]) -> Git {
         Git::new(self.launcher, args).timeout(Some(TIMEOUT))
     }
+}
+
+/// A file whose type changed has two parts, under the same header.
+fn start_of_second_file(patch: &str) -> Option<usize> {
+    let mut starts = patch.match_indices("\ndiff --git ").map(|(newline, _)| newline + 1);
+    starts.find(|&start| patch[start..].lines().next() != patch.lines().next())
 }
 
 /// The lines of the new file that a hunk covers, if `header` starts one. A hunk that only removes

@@ -3,16 +3,20 @@
 use std::path::Path;
 use std::time::Instant;
 
+use hub_core::files::{self, Durability};
 use hub_core::git::CommitId;
 use hub_core::process::{Ending, Stop};
+use hub_core::time::PreciseTime;
 use hub_core::{Result, err, time};
 use sessions::sandbox::Backend;
 
+use super::Underway;
 use super::verdict::{CommandRun, FailReason, Verdict};
 use crate::checkout::{Checkout, Wanted};
 use crate::config::Config;
 use crate::git::Repository;
 use crate::model::Task;
+use crate::records::Record;
 use crate::{Project, shell};
 
 pub struct Checks<'a> {
@@ -60,9 +64,10 @@ impl Checks<'_> {
         verdict: &mut Verdict,
         run: impl Fn(&str, &Path) -> Result<Ending>,
     ) -> Result<()> {
-        for (number, line) in (1 + verdict.commands.len()..).zip(self.lines) {
-            let (log, started) =
-                (dir.join(format!("logs/{}-{number:02}.log", verdict.stage)), Instant::now());
+        for (index, line) in self.lines.iter().enumerate() {
+            let log = dir.join(format!("logs/{}-{:02}.log", verdict.stage, 1 + verdict.commands.len()));
+            self.announce(verdict, line, &log, &self.lines[index + 1..])?;
+            let started = Instant::now();
             let ending = run(line, &log)?;
             shell::refuse_unstarted(line, ending, &log)?;
             let duration_ms = started.elapsed().as_millis() as u64;
@@ -81,6 +86,23 @@ impl Checks<'_> {
             break;
         }
         Ok(())
+    }
+
+    fn announce(&self, so_far: &Verdict, line: &str, log: &Path, to_come: &[String]) -> Result<()> {
+        // So that whoever hears of the line finds its log.
+        files::write(log, "", Durability::Unsynced)?;
+        let underway = Underway {
+            so_far: so_far.clone(),
+            line: line.into(),
+            log: log.into(),
+            since: PreciseTime::now(),
+            to_come: to_come.into(),
+        };
+        let attempts = match &so_far.batch {
+            Some(batch) => batch.members.iter().map(|member| member.attempt.clone()).collect(),
+            None => vec![self.task.current_attempt()],
+        };
+        attempts.iter().try_for_each(|attempt| underway.write(&self.project.layout.attempt(attempt)))
     }
 }
 

@@ -8,6 +8,7 @@ mod job;
 mod record;
 mod stages;
 mod supervise;
+mod underway;
 mod verdict;
 mod verify;
 
@@ -16,5 +17,6 @@ pub use job::{Job, run_gate};
 pub use record::GateKind;
 pub use stages::Progress;
 pub use supervise::stop_gates;
-pub use verdict::{Approver, FailReason, Verdict, VerdictFile, VerdictResult};
+pub use underway::Underway;
+pub use verdict::{Approver, CommandRun, FailReason, Verdict, VerdictFile, VerdictResult};
 pub use verify::{head_of, verify_line, went_back};

@@ -138,8 +138,12 @@ impl Verdict {
         self.base_sha.as_ref().or(self.main_sha.as_ref())
     }
 
+    pub fn path(attempt_dir: &Path, stage: Stage) -> PathBuf {
+        attempt_dir.join(format!("verdicts/{stage}.json"))
+    }
+
     pub fn write(&self, attempt_dir: &Path) -> Result<()> {
-        files::write_json(&path(attempt_dir, self.stage), self, Durability::Synced)
+        files::write_json(&Self::path(attempt_dir, self.stage), self, Durability::Synced)
     }
 }
 
@@ -152,7 +156,7 @@ impl VerdictFile {
     /// A stage's verdict in an attempt. Of the integrations, that is the latest.
     pub fn of(layout: &Layout, attempt: &AttemptId, stage: Stage) -> Option<Self> {
         let run = if stage == Stage::Integration { Self::integrations(layout, attempt) } else { 1 };
-        Self::at(path(&layout.integration(attempt, run), stage))
+        Self::at(Verdict::path(&layout.integration(attempt, run), stage))
     }
 
     pub fn all_of(layout: &Layout, attempt: &AttemptId) -> Vec<Self> {
@@ -161,7 +165,8 @@ impl VerdictFile {
 
     /// How many of an attempt's integrations have a verdict.
     pub fn integrations(layout: &Layout, attempt: &AttemptId) -> u32 {
-        let has_verdict = |&run: &u32| path(&layout.integration(attempt, run), Stage::Integration).exists();
+        let has_verdict =
+            |&run: &u32| Verdict::path(&layout.integration(attempt, run), Stage::Integration).exists();
         (1..).take_while(has_verdict).last().unwrap_or(0)
     }
 
@@ -184,8 +189,4 @@ impl VerdictFile {
         };
         format!("{}: {why} (verdict {})", self.verdict.stage, self.path.display())
     }
-}
-
-fn path(attempt_dir: &Path, stage: Stage) -> PathBuf {
-    attempt_dir.join(format!("verdicts/{stage}.json"))
 }

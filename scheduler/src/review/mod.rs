@@ -18,13 +18,16 @@ pub use self::report::{Finding, Report};
 pub use self::stage::Review;
 use crate::gate::{Verdict, VerdictFile};
 use crate::layout::Layout;
-use crate::model::{Stage, TaskId};
+use crate::model::{AttemptId, Stage, TaskId};
 
 /// A task's review verdicts that hold a report, oldest first.
 pub fn reports(layout: &Layout, task: &TaskId) -> Result<Vec<Verdict>> {
-    let attempts = layout.attempts(task)?;
-    let files = attempts.iter().filter_map(|attempt| VerdictFile::of(layout, attempt, Stage::Review));
-    Ok(files.map(|file| file.verdict).filter(|verdict| verdict.review.report.is_some()).collect())
+    Ok(layout.attempts(task)?.iter().filter_map(|attempt| report_in(layout, attempt)).collect())
+}
+
+pub fn report_in(layout: &Layout, attempt: &AttemptId) -> Option<Verdict> {
+    Some(VerdictFile::of(layout, attempt, Stage::Review)?.verdict)
+        .filter(|verdict| verdict.review.report.is_some())
 }
 
 /// What to tell the agent whose work got this verdict, if it has findings that fail.

@@ -102,7 +102,7 @@ pub fn patch(project: &Project, task: &TaskId) -> Result<Option<String>> {
 }
 
 /// Looks at the task's own change, if it has one yet.
-fn with_change<T>(
+pub(super) fn with_change<T>(
     project: &Project,
     id: &TaskId,
     look: impl FnOnce(&Change<'_>) -> Result<T>,

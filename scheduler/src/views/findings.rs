@@ -8,11 +8,13 @@ use utoipa::ToSchema;
 
 use crate::Project;
 use crate::gate::VerdictResult;
-use crate::model::{FixLevel, Phase, Stage, TaskId};
+use crate::model::{AttemptId, FixLevel, Phase, Stage, TaskId};
 use crate::review::{self, RoundKind};
 
 #[derive(Serialize, ToSchema)]
 pub struct Findings {
+    /// The attempt whose checks it was among.
+    attempt: u32,
     /// The commit that was reviewed.
     #[schema(value_type = String)]
     sha: CommitId,
@@ -50,7 +52,11 @@ struct FindingView {
 /// `None` until a review has given a report.
 pub fn findings(project: &Project, id: &TaskId) -> Result<Option<Findings>> {
     let (task, config) = (project.store.task(id)?, project.config()?);
-    let Some(verdict) = review::reports(&project.layout, id)?.pop() else { return Ok(None) };
+    let report_in =
+        |attempt: &AttemptId| Some((attempt.number, review::report_in(&project.layout, attempt)?));
+    let Some((attempt, verdict)) = project.layout.attempts(id)?.iter().rev().find_map(report_in) else {
+        return Ok(None);
+    };
     let is_required =
         config.profile_of(&task).is_ok_and(|(_, profile)| profile.requires(&task, Stage::Review));
     let view = |finding: &review::Finding| FindingView {
@@ -67,6 +73,7 @@ pub fn findings(project: &Project, id: &TaskId) -> Result<Option<Findings>> {
     findings.sort_by_key(|finding| (!finding.blocks, finding.severity));
     let (report, settings) = (verdict.review.report.unwrap_or_default(), verdict.review.settings);
     Ok(Some(Findings {
+        attempt,
         outdated: task.head_sha.as_ref() != Some(&verdict.sha) || task.phase() == Phase::Running,
         sha: verdict.sha,
         result: verdict.result,

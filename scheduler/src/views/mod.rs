@@ -2,11 +2,15 @@
 
 mod board;
 mod cards;
+mod changes;
+mod checks;
 mod draft;
 mod evidence;
 mod findings;
+mod history;
 mod landing;
 mod listing;
+mod log_tail;
 mod metrics;
 mod notices;
 mod queue_wait;
@@ -20,15 +24,19 @@ use serde::Serialize;
 
 pub use self::board::{BoardColumn, no_checks_warning};
 pub use self::cards::{Cards, Lane, PlanCard, RepoSetup, TaskAction, TaskCard, cards, setup};
+pub use self::changes::{TaskChanges, changed_file, changes};
+pub use self::checks::{StageChecks, check_log, check_records, checks};
 pub use self::draft::{Draft, draft};
 pub use self::evidence::{
     Conversation, Report, StageVerdict, conversation, conversation_log, diff, file_diff, patch, report,
     verdicts,
 };
 pub use self::findings::{Findings, findings};
+pub use self::history::{TaskHistory, history};
 pub(crate) use self::landing::revert_of;
 pub use self::landing::{QueueEntry, Receipt, merge_queue, receipt};
 pub use self::listing::{Filter, Listing, PlanView, TaskView, list_json};
+pub use self::log_tail::{LogTail, LogText};
 pub use self::notices::Notices;
 pub use self::search::search;
 pub use self::show::{ItemDetail, show_json};

@@ -19,6 +19,7 @@ mod reach;
 mod registry;
 mod requests;
 mod restart;
+mod review_views;
 mod scheduling;
 mod sign_in;
 mod signals;

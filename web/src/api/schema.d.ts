@@ -344,6 +344,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/repos/{repo}/items/{id}/attempts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How each attempt ended, and the last agent's report */
+        get: operations["attempts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/repos/{repo}/items/{id}/attempts/{attempt}/transcript": {
         parameters: {
             query?: never;
@@ -370,6 +387,40 @@ export interface paths {
         };
         /** The limits on a plan or a task, and what is spent of each, running turns included */
         get: operations["item-budget"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/repos/{repo}/items/{id}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The task's commit, and the files that it changes or renames */
+        get: operations["changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/repos/{repo}/items/{id}/changes/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The unified diff of one of them, unless the task has moved on from `commit` */
+        get: operations["changed-file"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1493,6 +1544,8 @@ export interface components {
             data: string;
             mime: string;
         };
+        /** @enum {string} */
+        AttemptEnd: "undelivered" | "failed_check" | "rejected" | "superseded" | "cancelled" | "merged";
         AttemptId: string;
         AttemptMetrics: {
             /** Format: int32 */
@@ -1513,6 +1566,14 @@ export interface components {
             review_wall_secs?: number | null;
             reviews: components["schemas"]["RunMetrics"][];
             worker?: components["schemas"]["RunMetrics"] | null;
+        };
+        AttemptSummary: {
+            end?: components["schemas"]["AttemptEnd"] | null;
+            /** @description It only ran the checks again, so it has no conversation. */
+            is_recheck: boolean;
+            /** Format: int32 */
+            number: number;
+            reason?: string | null;
         };
         /**
          * @description How much happens to a plan's tasks without the owner.
@@ -1542,6 +1603,24 @@ export interface components {
          * @enum {string}
          */
         Card: "none" | "head" | "tail" | "solo";
+        ChangedFile: components["schemas"]["FileChange"] & {
+            renamed_from?: string | null;
+        };
+        CheckLine: {
+            /** Format: int64 */
+            duration_ms?: number | null;
+            /** Format: int32 */
+            exit_code?: number | null;
+            line: string;
+            /**
+             * Format: date-time
+             * @description Set while it runs.
+             */
+            since?: string | null;
+            status: components["schemas"]["CheckStatus"];
+        };
+        /** @enum {string} */
+        CheckStatus: "waiting" | "running" | "passed" | "failed" | "stopped";
         CommandMetrics: {
             /** Format: int64 */
             duration_ms: number;
@@ -1613,6 +1692,16 @@ export interface components {
         };
         /** @enum {string} */
         EntryKind: "user" | "assistant" | "reasoning" | "tool_call" | "tool_result" | "notice" | "compaction" | "outcome" | "bash";
+        FileChange: {
+            /**
+             * Format: int64
+             * @description Both are 0 for a binary file.
+             */
+            added: number;
+            path: string;
+            /** Format: int64 */
+            removed: number;
+        };
         Finding: {
             /** @description Whether it keeps the task from being merged. */
             blocks: boolean;
@@ -1681,6 +1770,14 @@ export interface components {
          * @enum {string}
          */
         Liveness: "tui" | "hub" | "none";
+        LogText: {
+            /** @description Whether it goes on from the text before. If not, it takes its place. */
+            continues: boolean;
+            /** @description Whether output before it was left out. */
+            is_cut: boolean;
+            /** @description As the program wrote it, escape sequences included. */
+            text: string;
+        };
         LoopStatus: {
             name: string;
             repo: components["schemas"]["RepoName"] | null;
@@ -2027,6 +2124,17 @@ export interface components {
          * @enum {string}
          */
         Stage: "commands" | "mutation" | "review" | "ci" | "human" | "integration";
+        StageChecks: {
+            /** Format: int64 */
+            duration_ms?: number | null;
+            /** @description Whether the task can be merged though it fails. */
+            is_advisory: boolean;
+            lines: components["schemas"]["CheckLine"][];
+            /** @description Why it failed, where its lines do not say. */
+            problem?: string | null;
+            stage: components["schemas"]["Stage"];
+            status: components["schemas"]["CheckStatus"];
+        };
         /** @enum {string} */
         State: "todo" | "doing" | "review" | "done" | "failed";
         /** @enum {string} */
@@ -2328,6 +2436,35 @@ export interface components {
                     plans_gone: string[];
                     tasks: components["schemas"]["TaskCard"][];
                     tasks_gone: string[];
+                };
+            };
+            WatchCheckLog: {
+                request: {
+                    /** Format: int32 */
+                    attempt: number;
+                    /** @description Among the stage's lines, from 0. */
+                    index: number;
+                    repo: string;
+                    stage: components["schemas"]["Stage"];
+                    task: string;
+                };
+                reply: {
+                    /** @enum {string} */
+                    _tag: "CheckPrinted";
+                    log: components["schemas"]["LogText"];
+                };
+            };
+            WatchChecks: {
+                request: {
+                    /** Format: int32 */
+                    attempt: number;
+                    repo: string;
+                    task: string;
+                };
+                reply: {
+                    /** @enum {string} */
+                    _tag: "ChecksChanged";
+                    stages: components["schemas"]["StageChecks"][];
                 };
             };
             WatchInbox: {
@@ -3993,6 +4130,54 @@ export interface operations {
             };
         };
     };
+    attempts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        /** @description Oldest first. */
+                        attempts: components["schemas"]["AttemptSummary"][];
+                        /** @description The last message of the last agent to have finished. */
+                        report?: string | null;
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
     "attempt-transcript-page": {
         parameters: {
             query?: {
@@ -4103,6 +4288,148 @@ export interface operations {
                         /** Format: double */
                         spent: number;
                     }[];
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Conflict */
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        commit?: components["schemas"]["CommitId"] | null;
+                        files: components["schemas"]["ChangedFile"][];
+                    };
+                };
+            };
+            /** @description Unauthorized */
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            /** @description Not Found */
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+            /** @description Internal Server Error */
+            500: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
+                };
+            };
+        };
+    };
+    "changed-file": {
+        parameters: {
+            query?: {
+                path?: string;
+                renamed_from?: string;
+                commit?: string;
+            };
+            header?: never;
+            path: {
+                repo: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        path: string;
+                        text: string;
+                        /** @description Whether `text` was cut: at 256 KiB, or for a task under `/api` at 4 MiB. */
+                        truncated: boolean;
+                    };
+                };
+            };
+            /** @description Bad Request */
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        error: string;
+                    };
                 };
             };
             /** @description Unauthorized */
@@ -4594,6 +4921,11 @@ export interface operations {
                 };
                 content: {
                     "application/json": {
+                        /**
+                         * Format: int32
+                         * @description The attempt whose checks it was among.
+                         */
+                        attempt: number;
                         /** @description The gravest first. */
                         findings: components["schemas"]["Finding"][];
                         fix_level?: components["schemas"]["FixLevel"] | null;
@@ -6437,7 +6769,7 @@ export interface operations {
                     "application/json": {
                         path: string;
                         text: string;
-                        /** @description Whether `text` was cut at 256 KiB. */
+                        /** @description Whether `text` was cut: at 256 KiB, or for a task under `/api` at 4 MiB. */
                         truncated: boolean;
                     };
                 };
@@ -8117,7 +8449,7 @@ export interface operations {
                     "application/json": {
                         path: string;
                         text: string;
-                        /** @description Whether `text` was cut at 256 KiB. */
+                        /** @description Whether `text` was cut: at 256 KiB, or for a task under `/api` at 4 MiB. */
                         truncated: boolean;
                     };
                 };
