@@ -11,6 +11,7 @@ const PATIENCE_MS = 10_000;
 /** After sleep the link is most likely dead, and a new one is cheap. */
 const PATIENCE_ON_WAKING_MS = 2000;
 const MAX_BACKOFF_MS = 3000;
+const RETRY_FAILED_MS = 2000;
 
 type Commands = Api["WebCommands"];
 export type Request<Tag extends keyof Commands> = Commands[Tag]["request"];
@@ -23,6 +24,8 @@ export interface Watcher<Tag extends keyof Commands> {
   onReply: (reply: Reply<Tag>, isFirst: boolean) => void;
   /** The hub ended the watch. It is tried again on the next connection. */
   onFailure?: (message: string) => void;
+  /** Tries again soon after a failure too, as its cause may pass: a configuration that is being saved, say. */
+  persists?: boolean;
 }
 
 interface Frame {
@@ -52,18 +55,23 @@ let deadline: number | undefined;
 export function watch<Tag extends keyof Commands>(tag: Tag, watcher: Watcher<Tag>): () => void {
   const requestId = String(++lastRequestId);
   let isFirst = true;
+  let again: number | undefined;
   const start = (): void => {
+    clearTimeout(again);
     isFirst = true;
     send({ ...watcher.request(), _tag: tag, requestId });
   };
   const hear = (frame: Frame): void => {
-    if (frame._tag === "CommandFailed") watcher.onFailure?.(frame.message ?? "");
-    else watcher.onReply(frame as Reply<Tag>, isFirst);
+    if (frame._tag === "CommandFailed") {
+      if (watcher.persists) again = setTimeout(start, RETRY_FAILED_MS);
+      watcher.onFailure?.(frame.message ?? "");
+    } else watcher.onReply(frame as Reply<Tag>, isFirst);
     isFirst = false;
   };
   watches.set(requestId, { start, hear });
   if (connection.peek() === "live") start();
   return () => {
+    clearTimeout(again);
     watches.delete(requestId);
     send({ _tag: "Unwatch", requestId });
   };

@@ -24,6 +24,7 @@ export function followBoard(repo: string): ReadonlySignal<Board> {
   const board = signal<Board>({});
   const stop = watch("WatchBoard", {
     request: () => ({ repo }),
+    persists: true,
     onReply: (reply, isFirst) => {
       const { plans, tasks }: Board = isFirst ? {} : board.value;
       board.value = {
