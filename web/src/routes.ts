@@ -7,6 +7,7 @@ export const ROUTES: Record<string, (params: never) => unknown> = {
   "/": InboxScreen,
   "/board": BoardScreen,
   "/repos/:repo": BoardScreen,
+  "/repos/:repo/tasks/:id": lazy(() => import("./screens/task")),
   "/repos/:repo/plans/:id": lazy(() => import("./screens/plan")),
   "/repos/:repo/sessions/:id": lazy(() => import("./screens/session")),
   "/sessions": lazy(() => import("./screens/sessions")),

@@ -37,7 +37,9 @@ export function TaskActions({ repo, task, comments, onCommentsSent }: Props): VN
   const [open, setOpen] = useState<{ dialog: Asked | "more"; task: Api["TaskCard"] }>();
   const actions = task.actions ?? [];
   const [shown, more] = [actions.slice(0, 2), actions.slice(2)];
-  const main = comments?.count && shown.includes("rework") ? "rework" : actions[0];
+  // While its checks run, nothing is asked of the owner.
+  const likeliest = task.lane === "checking" && actions[0] === "rework" ? undefined : actions[0];
+  const main = comments?.count && shown.includes("rework") ? "rework" : likeliest;
   const onClose = (): void => setOpen(undefined);
 
   const act = (action: Action): Promise<unknown> | undefined => {
@@ -55,7 +57,7 @@ export function TaskActions({ repo, task, comments, onCommentsSent }: Props): VN
     <Button
       key={action}
       kind={action === main && action !== "cancel" ? "primary" : "plain"}
-      icon={LOOKS[action][1]}
+      icon={comments?.count && shown.includes(action) ? undefined : LOOKS[action][1]}
       onClick={() => act(action)}
     >
       {action === "rework" && comments?.count ? `Send ${count(comments.count, "comment")}` : LOOKS[action][0]}

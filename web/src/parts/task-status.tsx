@@ -43,7 +43,10 @@ export function TaskBadge({ task }: { task: Task }): VNode {
 export function TaskWait({ task }: { task: Task }): VNode | null {
   const wait =
     task.waits_for && task.until ? `${task.waits_for}, at ${clockTime(task.until)}` : task.waits_for;
-  const lines = [task.setback, task.phase === "rework_pending" && task.setback ? undefined : wait];
+  const lines = [
+    ...(task.setback?.split("\n") ?? []),
+    task.phase === "rework_pending" && task.setback ? undefined : wait,
+  ];
   if (!lines.some(Boolean)) return null;
   return (
     <div class="detail task-wait">

@@ -1,9 +1,11 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 
 export interface Tab<Name extends string> {
   name: Name;
   text: string;
   count?: number;
+  /** After the text, such as a status. */
+  mark?: ComponentChildren;
 }
 
 interface Props<Name extends string> {
@@ -25,7 +27,7 @@ export function Tabs<Name extends string>({ label, tabs, current, onChange }: Pr
   };
   return (
     <div class="tabs" role="tablist" aria-label={label}>
-      {tabs.map(({ name, text, count }, place) => (
+      {tabs.map(({ name, text, count, mark }, place) => (
         <button
           key={name}
           type="button"
@@ -36,6 +38,7 @@ export function Tabs<Name extends string>({ label, tabs, current, onChange }: Pr
           onKeyDown={(event) => step(event, place)}
         >
           {text} {count !== undefined && <span class="count">{count}</span>}
+          {mark}
         </button>
       ))}
     </div>

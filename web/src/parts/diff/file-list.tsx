@@ -133,7 +133,7 @@ export function FileList({
           </p>
         );
       case "note":
-        return notes.find(({ key }) => key === row.note)?.content;
+        return <div data-under={row.under}>{notes.find(({ key }) => key === row.note)?.content}</div>;
       case "remark":
         return row.text;
       case "error":

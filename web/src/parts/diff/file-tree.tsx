@@ -34,7 +34,7 @@ export function FileTree({ files, notes, current, onPick }: Props): VNode {
   useEffect(() => {
     const index = rows.findIndex(({ key }) => key === current);
     if (index >= 0) list.scrollToIndex(index);
-  }, [current]);
+  }, [current, filter]);
 
   const pick = ({ key, file }: TreeRow): void => {
     const next = new Set(folded);

@@ -31,11 +31,12 @@ export function LineCell({ path, line, side, isSelected, onSelect, onComment }: 
     [line, highlight, shown],
   );
   const tap = (event: MouseEvent): void => {
-    const target = event.target as Element;
+    const [target, cell] = [event.target as Element, event.currentTarget as Element];
     if (target.closest("button") || getSelection()?.isCollapsed === false) return;
     const isByMouse = (event as PointerEvent).pointerType === "mouse";
     if (isByMouse && target.closest(".diff-number")) onComment?.();
     else onSelect?.();
+    requestAnimationFrame(() => cell.querySelector(":scope > .button")?.scrollIntoView({ block: "nearest" }));
   };
   return (
     // biome-ignore lint/a11y: the list has the keys, and moves the focus here
@@ -44,7 +45,7 @@ export function LineCell({ path, line, side, isSelected, onSelect, onComment }: 
       <span class="diff-sign" data-sign={SIGNS[line.kind]}>
         {line.kind !== "context" && <span class="unseen">{line.kind}</span>}
       </span>
-      <span class="diff-code">
+      <span class="diff-code" style={{ "--indent": indentOf(line) }}>
         {code}
         {line.isUnended && <span class="diff-aside">no newline at the end</span>}
         {hidden > 0 && (
@@ -60,6 +61,11 @@ export function LineCell({ path, line, side, isSelected, onSelect, onComment }: 
       )}
     </div>
   );
+}
+
+/** In columns. What wraps is indented a little further. */
+function indentOf({ text }: Line): number {
+  return (/^[ \t]{0,40}/.exec(text)?.[0] ?? "").replaceAll("\t", "    ").length;
 }
 
 function drawPiece({ text, style, isChanged }: Piece, place: number, all: Piece[]): ComponentChildren {

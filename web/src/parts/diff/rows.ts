@@ -13,7 +13,7 @@ export type Row = { key: string; file: ChangedFile } & (
   | { type: "hunk"; hunk: Hunk }
   | { type: "line"; line: Line }
   | { type: "pair"; old?: Line; new?: Line }
-  | { type: "note"; note: string }
+  | { type: "note"; note: string; under?: Side }
   | { type: "remark" | "error"; text: string }
 );
 
@@ -51,9 +51,10 @@ function addBody(
   const { patch, isTruncated, error } = fetched;
   const addText = (type: "remark" | "error", text: string | undefined): unknown =>
     text && rows.push({ type, key: keyOf(file, text), file, text });
-  const addNotes = (isHere: (note: Note) => boolean): void => {
-    for (const { key } of notes.filter(isHere))
-      rows.push({ type: "note", key: keyOf(file, key), file, note: key });
+  const addNotes = (isHere: (note: Note) => boolean, isPaired = false): void => {
+    for (const { key, side } of notes.filter(isHere)) {
+      rows.push({ type: "note", key: keyOf(file, key), file, note: key, under: isPaired ? side : undefined });
+    }
   };
   const hunks = patch?.hunks ?? [];
   addText("error", error);
@@ -69,7 +70,7 @@ function addBody(
       const key = keyOf(file, `${pair.old?.old} ${pair.new?.new}`);
       if (isPaired) rows.push({ type: "pair", key, file, ...pair });
       else if (pair.new) rows.push({ type: "line", key, file, line: pair.new });
-      addNotes(({ side, line }) => pair[side]?.[side] === line);
+      addNotes(({ side, line }) => pair[side]?.[side] === line, isPaired);
     }
   }
   addText("remark", isTruncated ? "The rest of this file's diff is too long to show." : undefined);

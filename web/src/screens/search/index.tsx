@@ -62,6 +62,9 @@ function placeOf(hit: Got<"/api/search">[number]): [href: string, name: string] 
     case "task":
       return [taskPath(hit.repo, hit.task), hit.task];
     case "attempt":
-      return [taskPath(hit.repo, hit.task), `${hit.task}, attempt ${hit.attempt}`];
+      return [
+        `${taskPath(hit.repo, hit.task)}?tab=conversation&attempt=${hit.attempt}&at=${hit.index}`,
+        `${hit.task}, attempt ${hit.attempt}`,
+      ];
   }
 }

@@ -1,0 +1,68 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Request, watch } from "../../api/link";
+import "../../ui/highlight.css";
+import { Pending } from "../../ui/notice";
+import { readAnsi } from "./ansi";
+
+const MAX_CHARS = 128 << 10;
+const MAX_LINES = 2000;
+const NEAR_END_PX = 24;
+
+interface Log {
+  text?: string;
+  isCut?: boolean;
+  error?: string;
+}
+
+/** The end of a check's output. It follows what is added, unless the reader has scrolled up. */
+export function CheckLog({ of, label }: { of: Request<"WatchCheckLog">; label: string }): VNode {
+  const [{ text, isCut, error }, setLog] = useState<Log>({});
+  useEffect(
+    () =>
+      watch("WatchCheckLog", {
+        request: () => of,
+        onReply: ({ log }) =>
+          setLog((last) =>
+            endOf(
+              log.continues ? (last.text ?? "") + log.text : log.text,
+              log.continues ? last.isCut : log.is_cut,
+            ),
+          ),
+        onFailure: (error) => setLog({ error }),
+      }),
+    [],
+  );
+  const [box, isFollowing] = [useRef<HTMLElement>(null), useRef(true)];
+  useLayoutEffect(() => {
+    if (isFollowing.current) box.current?.scrollTo(0, box.current.scrollHeight);
+  }, [text]);
+  const drawn = useMemo(
+    () =>
+      readAnsi(text?.trimEnd() ?? "").map(({ text, style }) =>
+        style ? <span class={style}>{text}</span> : text,
+      ),
+    [text],
+  );
+  if (text === undefined) return <Pending error={error} />;
+  return (
+    <section
+      class="check-log"
+      ref={box}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
+      tabIndex={0}
+      aria-label={`Output of ${label}`}
+      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+        isFollowing.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
+      }}
+    >
+      {isCut && <p class="detail">Only the end of the output is shown.</p>}
+      {drawn.length > 0 ? <pre>{drawn}</pre> : <p class="detail">No output.</p>}
+    </section>
+  );
+}
+
+function endOf(whole: string, wasCut: boolean | undefined): Log {
+  const text = whole.slice(-MAX_CHARS).split("\n").slice(-MAX_LINES).join("\n");
+  return { text, isCut: wasCut || text.length < whole.length };
+}
