@@ -163,12 +163,17 @@ impl Pass<'_, '_> {
     }
 
     fn tend(&mut self, plan: &Plan, task: &Task, holds: &Holds<'_>) -> Result<()> {
+        let wait = task.retry_at.map(|at| at.remaining()).filter(|wait| !wait.is_zero());
         match task.phase() {
             Phase::Verifying => self.take(task, |driver| driver.advance(&task.id)).map(drop),
+            Phase::ReworkPending if let Some(wait) = wait.filter(|_| !holds.has_reviewer_returned(task)) => {
+                self.look_again_in(wait);
+                Ok(())
+            }
             Phase::ReworkPending if plan.is_running() => self
                 .take(task, |driver| driver.step(&task.id, |driver, task, _| driver.recover(task)))
                 .map(drop),
-            Phase::RetryWait => match task.retry_at.map(|at| at.remaining()).filter(|wait| !wait.is_zero()) {
+            Phase::RetryWait => match wait {
                 Some(wait) if !holds.has_outage_ended(task) => {
                     self.look_again_in(wait);
                     Ok(())

@@ -121,6 +121,8 @@ pub enum Outcome {
     MaxTokens,
     MaxTurnRequests,
     Refusal,
+    Refused,
+    Incomplete,
     Cancelled,
     Failed,
     Poisoned,

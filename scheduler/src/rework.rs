@@ -44,6 +44,9 @@ impl Setback {
             (Self::Failed(Failure { reason: Some(FailReason::ReviewFindings), .. }), _) => {
                 "its review found what must be fixed".into()
             }
+            (Self::Failed(Failure { reason: Some(FailReason::ReviewUnavailable), .. }), _) => {
+                "its reviewer cannot be used for now".into()
+            }
             (Self::Failed(_), Some(run)) => format!("the check `{}` failed", run.line),
             (Self::Failed(failure), None) => failure.text.split(" (verdict ").take(1).collect(),
         }
@@ -138,6 +141,11 @@ impl Driver<'_> {
             Setback::of(&self.project.layout, task).filter(|_| task.phase() == Phase::ReworkPending);
         match setback {
             None => Ok(Step::Idle),
+            Some(_) if task.retry_at.is_some() => {
+                self.claim_reverify(task)?;
+                self.say(format!("{} review retry_at passed -> auto reverify", task.id));
+                Ok(Step::Moved)
+            }
             Some(setback) if setback.needs_the_owner() => Ok(Step::Idle),
             Some(setback) if self.reverify_on_new_target(task, &setback)? => Ok(Step::Moved),
             Some(setback) => self.send_back(task, &setback),

@@ -1,11 +1,14 @@
 //! Shell lines from the configuration: installs, checks and hooks.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use hub_core::process::{self, Ending, Limits};
 use hub_core::{Context, Result, bail, files, text};
+
+/// The largest log or verdict that a worker gets a copy of.
+pub const MAX_HANDOUT_BYTES: u64 = 1 << 20;
 
 /// Runs `command` with both of its outputs in a new `log`.
 pub fn run_logged(mut command: Command, log: &Path, limits: &Limits) -> Result<Ending> {
@@ -31,7 +34,11 @@ pub fn refuse_unstarted(line: &str, ending: Ending, log: &Path) -> Result<()> {
 /// A failed line and the end of its output, in words for an agent.
 pub fn describe_failure(line: &str, how: impl std::fmt::Display, log: &Path) -> String {
     const MAX_OUTPUT: u64 = 8 << 10;
-    format!("`{line}` {how}. Its output ends:\n\n{}", indented(&text::printable(&log_tail(log, MAX_OUTPUT))))
+    let is_handed_out =
+        fs::metadata(log).is_ok_and(|log| (MAX_OUTPUT + 1..=MAX_HANDOUT_BYTES).contains(&log.len()));
+    let whole = if is_handed_out { format!("is in {}, and ", log.display()) } else { String::new() };
+    let end = indented(&text::printable(&log_tail(log, MAX_OUTPUT)));
+    format!("`{line}` {how}. Its output {whole}ends:\n\n{end}")
 }
 
 /// As a Markdown code block, in which nothing reads as a heading.

@@ -122,9 +122,6 @@ impl Owner<'_> {
         match offered {
             // Without a readable configuration the end goes unrecorded, but the cancel still holds.
             _ if task.state() == State::Doing => drop(self.quietly(|driver| driver.collect(&task))),
-            _ if task.phase() == Phase::Verifying => {
-                drop(project.update(&task, |task| crate::review::charge(&project.layout, task))?)
-            }
             Some(checked) => self.quietly(|driver| driver.notice_landing(&task, &checked))?,
             None => {}
         }

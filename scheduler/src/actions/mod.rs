@@ -93,7 +93,10 @@ impl Owner<'_> {
 /// Refuses if a flow names a program of its own that cannot be run.
 pub(crate) fn check_worker_commands(project: &Project) -> Result<()> {
     let config = project.config()?;
-    config.flows().filter(|flow| flow.acp.is_some()).try_for_each(|flow| agent_for(project, flow).map(drop))
+    config
+        .flows()
+        .filter(|flow| flow.acp.is_some() || flow.command.is_some())
+        .try_for_each(|flow| agent_for(project, flow).map(drop))
 }
 
 /// Text as the owner typed it, whatever editor that was in.

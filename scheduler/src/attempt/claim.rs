@@ -8,6 +8,7 @@ use hub_core::time::Time;
 use hub_core::{Context, Result, bail, err, files};
 use sessions::agents::Agent;
 
+use super::session::session_id;
 use crate::Project;
 use crate::budget::{self, Limit, LimitScope};
 use crate::config::{Config, Flow};
@@ -15,15 +16,12 @@ use crate::driver::{Driver, Step};
 use crate::model::{Auto, PlanStatus, State, Task, Trigger};
 use crate::records::{Record, Start, WorkerKind};
 
-/// The agent that works for a flow, or why there is none.
+/// The agent or the command that works for a flow, or why there is none.
 pub fn agent_for(project: &Project, flow: &Flow) -> Result<Agent> {
-    if flow.command.is_some() {
-        bail!(
-            Setup,
-            "`command` workers are not built yet; give the flow an `agent`, or an ACP agent's command line as `acp`"
-        );
+    match &flow.command {
+        Some(argv) => Agent::from_command(argv, project.root()),
+        None => project.agent(flow.choice()),
     }
-    project.agent(flow.choice())
 }
 
 /// How many tasks are in `doing`, by flow.
@@ -61,7 +59,8 @@ impl Driver<'_> {
     /// Claims `task` and launches its worker. The plan must allow at least `needs`.
     pub fn claim(&mut self, task: &Task, vacancy: Vacancy, needs: Auto) -> Result<Step> {
         let (project, config) = (self.project, &self.config);
-        let agent = agent_for(project, &config.flow_of(task)?)?;
+        let flow = config.flow_of(task)?;
+        let agent = agent_for(project, &flow)?;
         if let Some(limit) = budget::reached(project, config, task) {
             return self.stop_at(task, limit, needs);
         }
@@ -96,12 +95,12 @@ impl Driver<'_> {
         }
         files::remove_dir(&local_dir)?;
         let worker = WorkerKind {
-            kind: "acp".into(),
+            kind: if flow.command.is_some() { "command" } else { "acp" }.into(),
             flow: task.flow_name().into(),
             program: Some(agent.name.to_string()),
         };
         let claim = task.claim().ok_or_else(|| task.refusal("it has no claim"))?;
-        Start { claim, started_at: Time::now(), session_id: attempt.to_string(), worker }
+        Start { claim, started_at: Time::now(), session_id: session_id(config, &task), worker }
             .write(&local_dir)?;
         vacancy.launch(project.child("work", &attempt, &dir.join("stderr.log"))?)?;
 

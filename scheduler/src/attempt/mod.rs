@@ -3,7 +3,9 @@
 mod claim;
 mod collect;
 mod delivery;
+mod handouts;
 mod prompt;
+mod session;
 mod worker;
 mod workspace;
 

@@ -13,19 +13,36 @@ use crate::shell::indented;
 const MAX_REPORT_CHARS: usize = 8000;
 const MAX_WORKER_BRIEF_BYTES: u64 = 32 << 10;
 
+pub(super) struct Prompts {
+    pub fresh: String,
+    /// For a session that has seen the previous attempt.
+    pub resumed: String,
+}
+
 impl Worker<'_> {
-    pub(super) fn prompt(&self, workspace: &Workspace, notes: &mut Vec<String>) -> String {
+    pub(super) fn prompts(&self, workspace: &Workspace, notes: &mut Vec<String>) -> Prompts {
         let brief = if self.task.body.trim().is_empty() { &self.task.title } else { &self.task.body };
         let standing_brief = self.worker_brief().unwrap_or_else(|why| {
             notes.push(format!("worker-brief.md skipped: {why}"));
             None
         });
         let troubles = (!workspace.troubles.is_empty()).then(|| workspace.troubles.join("\n\n"));
-        let earlier = [self.conflicts(workspace), troubles, self.previous_attempt()];
-        let heading = earlier.iter().any(Option::is_some).then(|| "## The task".to_owned());
-        let sections =
-            earlier.into_iter().chain([heading, Some(brief.clone()), self.checks(), standing_brief]);
-        sections.flatten().map(|section| format!("{}\n", section.trim_end())).collect::<Vec<_>>().join("\n")
+        let compose = |previous_attempt| {
+            let earlier = [self.conflicts(workspace), troubles.clone(), previous_attempt];
+            let heading = earlier.iter().any(Option::is_some).then(|| "## The task".to_owned());
+            let sections = earlier.into_iter().chain([
+                heading,
+                Some(brief.clone()),
+                self.checks(),
+                standing_brief.clone(),
+            ]);
+            sections
+                .flatten()
+                .map(|section| format!("{}\n", section.trim_end()))
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        Prompts { fresh: compose(self.previous_attempt()), resumed: compose(None) }
     }
 
     fn conflicts(&self, workspace: &Workspace) -> Option<String> {

@@ -8,13 +8,17 @@ use std::sync::Arc;
 use hub_core::process::Stop;
 use hub_core::time::{self, Time};
 use hub_core::{ErrorKind, Result, err, files};
+use sessions::agents::Agent;
 use sessions::sandbox::Backend;
-use sessions::unattended::{self, Assignment, Budget, CutShort, TurnEnd};
+use sessions::unattended::{self, Assignment, Budget, CutShort, Resume, TurnEnd};
 
 use super::agent_for;
+use super::handouts::hand_out;
+use super::prompt::Prompts;
+use super::workspace::Workspace;
 use crate::Project;
 use crate::budget::{Metered, Role, Spender, metered};
-use crate::config::Config;
+use crate::config::{Config, Flow};
 use crate::git::Repository;
 use crate::model::{AttemptId, Claim, Task};
 use crate::records::{CONVERSATION_FILE, Execution, Finished, Outcome, Record, Signal, Start};
@@ -76,26 +80,13 @@ impl Worker<'_> {
     }
 
     fn work(&self, finished: &mut Finished) -> Result<()> {
-        let (settings, limits) = (&self.project.settings, &self.config.limits);
         let flow = &self.config.flow_of(&self.task)?;
-        let (agent, backend) = (agent_for(self.project, flow)?, Backend::probe_unless_recent(settings)?);
+        let (agent, backend) =
+            (agent_for(self.project, flow)?, Backend::probe_unless_recent(&self.project.settings)?);
         let workspace = self.prepare(&backend, &mut finished.notes)?;
-        let assignment = Assignment {
-            settings,
-            agent: &agent,
-            backend: &backend,
-            policy: workspace.clone.policy.clone(),
-            workspace: &self.project.layout.task_place(&self.task.id).clone,
-            prompt: self.prompt(&workspace, &mut finished.notes),
-            model: flow.model.clone(),
-            log: files::append(&self.dir.join(CONVERSATION_FILE))?,
-            stderr: files::append(&self.dir.join("stderr.log"))?,
-            stall: time::limit(self.task.stall_timeout_secs.unwrap_or(limits.stall_timeout_secs)),
-            wall: time::limit(self.task.max_wall_time_secs.unwrap_or(limits.max_wall_time_secs)),
-            grace: limits.cancel_grace(),
-            stop: self.stop.clone(),
-        };
-        let run = |budget: &mut dyn Budget| unattended::run_within(assignment, budget);
+        let prompts = self.prompts(&workspace, &mut finished.notes);
+        let run =
+            |budget: &mut dyn Budget| self.take_turn(flow, &agent, &backend, &workspace, &prompts, budget);
         let Metered { turn, outage, warnings } =
             metered(self.project, &self.task, (Role::Worker, &Spender::of(&agent)), run)?;
         finished.outage = outage;
@@ -112,6 +103,45 @@ impl Worker<'_> {
             _ => Ok(()),
         }
     }
+
+    fn take_turn(
+        &self,
+        flow: &Flow,
+        agent: &Agent,
+        backend: &Backend,
+        workspace: &Workspace,
+        prompts: &Prompts,
+        budget: &mut dyn Budget,
+    ) -> Result<TurnEnd> {
+        let (layout, limits) = (&self.project.layout, &self.config.limits);
+        let (place, log) = (layout.task_place(&self.task.id), self.dir.join(CONVERSATION_FILE));
+        let (handouts, earlier) = (place.private.join("arc-verdicts"), self.take_session(agent)?);
+        let policy = self.furnish(workspace.clone.policy.clone(), &place.private, earlier.is_some())?;
+        let resume =
+            |earlier| hand_out(layout, &prompts.resumed, &handouts).map(|prompt| Resume { earlier, prompt });
+        let assignment = Assignment {
+            settings: &self.project.settings,
+            agent,
+            backend,
+            policy: policy.readable(&handouts),
+            workspace: &place.clone,
+            prompt: hand_out(layout, &prompts.fresh, &handouts)?,
+            resume: earlier.clone().map(resume).transpose()?,
+            model: flow.model.clone(),
+            log: files::append(&log)?,
+            stderr: files::append(&self.dir.join("stderr.log"))?,
+            stall: time::limit(self.task.stall_timeout_secs.unwrap_or(limits.stall_timeout_secs)),
+            wall: time::limit(self.task.max_wall_time_secs.unwrap_or(limits.max_wall_time_secs)),
+            grace: limits.cancel_grace(),
+            stop: self.stop.clone(),
+        };
+        let turn = match flow.command {
+            Some(_) => unattended::run_command(assignment, &log, budget),
+            None => unattended::run_within(assignment, budget),
+        };
+        self.keep_session(agent, turn.as_ref().ok().and_then(|turn| turn.memory.clone()).or(earlier))?;
+        turn
+    }
 }
 
 fn outcome_of(turn: &TurnEnd) -> Outcome {
@@ -123,7 +153,11 @@ fn outcome_of(turn: &TurnEnd) -> Outcome {
         Turn::MaxTokens => Outcome::MaxTokens,
         Turn::MaxTurnRequests => Outcome::MaxTurnRequests,
         Turn::Refusal => Outcome::Refusal,
-        Turn::Failed => Outcome::Failed,
+        Turn::Refused => Outcome::Refused,
+        Turn::Incomplete => Outcome::Incomplete,
+        Turn::Poisoned => Outcome::Poisoned,
+        // A command's budget is its own affair, and no reason to spare it a retry.
+        Turn::Failed | Turn::BudgetExceeded => Outcome::Failed,
         Turn::Terminated => Outcome::Terminated,
     }
 }

@@ -1,5 +1,6 @@
 //! Making a task's clone ready for its agent.
 
+use std::cell::Cell;
 use std::fs;
 
 use hub_core::files::{self, Durability};
@@ -162,14 +163,30 @@ impl Worker<'_> {
         notes: &mut Vec<String>,
     ) -> Result<()> {
         let (_, profile) = self.config.profile_of(&self.task)?;
-        let (default_timeout, mut logs) = (self.config.gate.command_timeout_secs, 0..);
-        let mut run = |clone: &PrivateClone, line: &str, timeout| {
-            let log = self.dir.join(format!("before/{}.log", logs.next().unwrap_or_default()));
+        let (default_timeout, logs) = (self.config.gate.command_timeout_secs, Cell::new(0));
+        let run = |clone: &PrivateClone, line: &str, timeout| {
+            let log = self.dir.join(format!("before/{}.log", logs.replace(logs.get() + 1)));
             let ending =
                 clone.run_line(line, &log, time::limit(timeout), self.config.limits.cancel_grace())?;
             shell::refuse_unstarted(line, ending, &log).map(|()| (ending, log))
         };
+        let run_steps = |clone: &PrivateClone, steps: &[BeforeAttempt]| {
+            for step in steps {
+                let BeforeAttempt::Run { run: line, timeout_secs } = step else { continue };
+                let (ending, log) = run(clone, line, timeout_secs.unwrap_or(default_timeout))?;
+                if !ending.success() {
+                    bail!(Failed, "before_attempt `{line}` {ending}; see {}", log.display());
+                }
+            }
+            Ok(())
+        };
 
+        if !is_pristine {
+            // Even if it is not merged in here, a step or the agent may want to.
+            workspace.clone.point_target_at(&self.repository, &workspace.target)?;
+        }
+        let (early_steps, late_steps) = profile.steps_around_merge();
+        run_steps(&workspace.clone, early_steps)?;
         if profile.merges_main() && !is_pristine {
             self.merge_target(workspace)?;
         }
@@ -190,15 +207,7 @@ impl Worker<'_> {
             }
         }
         self.end_install(&workspace.clone)?;
-
-        for step in &profile.before_attempt {
-            let BeforeAttempt::Run { run: line, timeout_secs } = step else { continue };
-            let (ending, log) = run(&workspace.clone, line, timeout_secs.unwrap_or(default_timeout))?;
-            if !ending.success() {
-                bail!(Failed, "before_attempt `{line}` {ending}; see {}", log.display());
-            }
-        }
-        Ok(())
+        run_steps(&workspace.clone, late_steps)
     }
 
     /// Notes what is untracked, unless an install that never ended already has.

@@ -15,7 +15,8 @@ use super::{Outage, Spender, daily};
 use crate::Project;
 use crate::attempt::agent_for;
 use crate::config::Config;
-use crate::model::{Auto, Measure, Phase, Plan, Slug, Task};
+use crate::gate::VerdictFile;
+use crate::model::{Auto, Measure, Phase, Plan, Slug, Stage, Task};
 use crate::records::{Finished, Record};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -64,15 +65,13 @@ impl<'a> Holds<'a> {
 
     /// What keeps even its owner from starting `task`.
     pub fn binding_on(&self, plan: &Plan, task: &Task) -> Option<Hold> {
-        // A cap that cannot be read stops the worker, which says why.
-        let daily = self.daily.get_or_init(|| daily::limits(&self.project.settings).unwrap_or_default());
-        if let Some(&limit) = daily.iter().find(|limit| limit.is_reached()) {
-            return Some(Hold::DailyCap { limit, until: daily::resets_at() });
+        if let Some(cap) = self.daily_cap() {
+            return Some(cap);
         }
         let maxima = [Maxima::of_task(&self.config, task), Maxima::of_plan(plan)];
         let is_limited = |measure: &Measure| {
             maxima.iter().any(|maxima| maxima.has(*measure))
-                || daily.iter().any(|limit| limit.measure == *measure)
+                || self.daily().iter().any(|limit| limit.measure == *measure)
         };
         [Measure::Cost, Measure::Tokens].into_iter().filter(is_limited).find_map(|measure| {
             let (worker, has_price) = self.worker_of(task)?;
@@ -83,6 +82,18 @@ impl<'a> Holds<'a> {
     pub fn pause_on(&self, task: &Task) -> Option<Hold> {
         let findings = Some(self.findings()).filter(|findings| !findings.is_empty())?;
         findings.pause_of(&self.worker_of(task)?.0.name).cloned().map(Hold::AgentPaused)
+    }
+
+    /// What keeps an agent from reviewing, whatever the task.
+    pub fn on_agent(&self, agent: &AgentName) -> Option<Hold> {
+        self.daily_cap().or_else(|| self.findings().pause_of(agent).cloned().map(Hold::AgentPaused))
+    }
+
+    /// Whether the reviewer that `task` waits for is known to be back.
+    pub fn has_reviewer_returned(&self, task: &Task) -> bool {
+        let review = VerdictFile::of(&self.project.layout, &task.current_attempt(), Stage::Review);
+        let reviewer = review.and_then(|file| file.verdict.review.settings?.agent);
+        reviewer.is_some_and(|agent| self.on_agent(&agent).is_none() && !self.findings().is_in_doubt(&agent))
     }
 
     /// Whether `task` waits to retry only for an agent that is known to be back.
@@ -114,6 +125,16 @@ impl<'a> Holds<'a> {
             tasks.iter().filter(|task| needs_owner(task)).count() as u32
         });
         (waiting >= max).then_some(Hold::Reviews { waiting })
+    }
+
+    fn daily_cap(&self) -> Option<Hold> {
+        let &limit = self.daily().iter().find(|limit| limit.is_reached())?;
+        Some(Hold::DailyCap { limit, until: daily::resets_at() })
+    }
+
+    /// A cap that cannot be read stops the turn, which says why.
+    fn daily(&self) -> &[Limit] {
+        self.daily.get_or_init(|| daily::limits(&self.project.settings).unwrap_or_default())
     }
 
     fn findings(&self) -> &Findings {

@@ -141,6 +141,7 @@ fn never_begun() -> TurnEnd {
         failure: None,
         used_tools: false,
         model_error: None,
+        memory: None,
     }
 }
 

@@ -3,7 +3,7 @@
 use hub_core::Result;
 use hub_core::toml_file::TomlFile;
 
-use super::{Config, Method, Reviewer, ReworkSession};
+use super::{Config, Method, Reviewer};
 use crate::model::Stage;
 
 struct Checker<'a> {
@@ -72,11 +72,16 @@ impl Checker<'_> {
             &["worker", "exec_args"],
             "a flow picks an agent with `agent` and `model`",
         );
-        self.unused(
-            worker.rework_session == ReworkSession::Resume,
+        self.require(
+            worker.command.is_none() || worker.exec_args.is_empty(),
+            &["worker"],
+            "give only one of command and exec_args",
+        )?;
+        self.require(
+            !config.resumes_sessions() || config.flows.values().all(|flow| flow.acp.is_none()),
             &["worker", "rework_session"],
-            "each attempt starts a fresh session",
-        );
+            "an `acp` flow starts afresh each time; name its agent under [agents] in your own configuration",
+        )?;
 
         for (name, flow) in &config.flows {
             let (name, argv) = (name.as_str(), flow.acp.as_ref().or(flow.command.as_ref()));
@@ -93,6 +98,11 @@ impl Checker<'_> {
                 argv.is_none_or(|argv| !argv.is_empty()),
                 &["flows", name],
                 "its command line is empty",
+            )?;
+            self.require(
+                flow.command.is_none() || flow.model.is_none(),
+                &["flows", name, "model"],
+                "a command has no model; pass it as an argument",
             )?;
             let profile_exists =
                 flow.gate_profile.as_ref().is_none_or(|profile| config.gate.profile_named(profile).is_some());

@@ -120,6 +120,12 @@ impl Profile {
         if checks.is_empty() { Vec::new() } else { [&self.install, checks].concat() }
     }
 
+    /// The steps before `merge-main`, and the rest.
+    pub fn steps_around_merge(&self) -> (&[BeforeAttempt], &[BeforeAttempt]) {
+        let merge = self.before_attempt.iter().position(|step| matches!(step, BeforeAttempt::MergeMain(_)));
+        self.before_attempt.split_at(merge.unwrap_or(0))
+    }
+
     pub fn merges_main(&self) -> bool {
         self.before_attempt.iter().any(|step| matches!(step, BeforeAttempt::MergeMain(_)))
     }

@@ -153,7 +153,12 @@ impl Config {
     }
 
     pub fn flows(&self) -> impl Iterator<Item = &Flow> {
-        self.flows.values()
+        self.flows.values().chain([&self.default_flow])
+    }
+
+    /// Whether a task's attempts share one session.
+    pub fn resumes_sessions(&self) -> bool {
+        self.worker.rework_session == ReworkSession::Resume
     }
 
     /// How many tasks of a flow may run at once. Until a flow is written, only `[limits]` counts.

@@ -69,6 +69,8 @@ pub enum FailReason {
     ReviewOutput,
     ReviewTimeout,
     ReviewUnavailable,
+    /// The task or its plan had nothing left to pay for the review.
+    ReviewBudget,
     /// The merge command or the forge did not land what had passed.
     NotLanded,
     /// One that this build does not give.

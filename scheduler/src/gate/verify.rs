@@ -8,6 +8,7 @@ use hub_core::time::Time;
 use hub_core::{Result, bail};
 
 use super::{FailReason, Job, Progress, Verdict, VerdictFile};
+use crate::budget::{self, LimitScope};
 use crate::driver::{Driver, Step};
 use crate::git::name_some;
 use crate::layout::Layout;
@@ -30,7 +31,6 @@ impl Driver<'_> {
         }
         let digest = VerdictFile::set_digest(layout, &task.id, head)?;
         self.project.update(task, |task| {
-            review::charge(layout, task)?;
             task.apply(Trigger::Pass)?;
             (task.verified_sha, task.verdict_set_digest) = (Some(head.clone()), Some(digest));
             Ok(())
@@ -63,19 +63,33 @@ impl Driver<'_> {
             at: Time::now(),
         };
         let (layout, attempt) = (&self.project.layout, task.current_attempt());
-        self.project.update(task, |task| {
-            failure.write(&layout.attempt(&attempt))?;
-            review::charge(layout, task)?;
-            if let Some((cause, brief)) = &back {
-                task.auto_rework += u32::from(*cause == ReworkCause::Review);
-                return task.rework(brief, *cause);
+        let is_spent = verdict.reason == Some(FailReason::ReviewBudget);
+        let reached = is_spent.then(|| budget::reached(self.project, &self.config, task)).flatten();
+        let now = self.project.write(|store| {
+            if reached.is_some_and(|limit| limit.scope == LimitScope::Plan) {
+                store.plan(&task.plan)?.pause();
             }
-            task.apply(Trigger::Fail)?;
-            (task.verified_sha, task.verdict_set_digest) = (Some(verdict.sha.clone()), None);
-            Ok(())
+            let task = store.task_as_seen(task)?;
+            failure.write(&layout.attempt(&attempt))?;
+            match &back {
+                Some((cause, brief)) => {
+                    task.auto_rework += u32::from(*cause == ReworkCause::Review);
+                    task.rework(brief, *cause)?;
+                }
+                None if is_spent => task.apply(Trigger::OverBudget)?,
+                None => {
+                    task.apply(Trigger::Fail)?;
+                    (task.verified_sha, task.verdict_set_digest) = (Some(verdict.sha.clone()), None);
+                    task.retry_at = verdict.review.retry_at;
+                }
+            }
+            Ok(task.clone())
         })?;
         self.say(match (back, action) {
             (Some((cause, _)), _) => rework_line(&task.id, cause),
+            _ if let Some(at) = now.retry_at => {
+                format!("{} review model unavailable -> retry at {at}", task.id)
+            }
             _ if verdict.reason == Some(FailReason::Conflict) => {
                 format!("{} conflict with main -> review.rework_pending: {text}", task.id)
             }
@@ -120,7 +134,9 @@ pub fn head_of(task: &Task) -> Result<&CommitId> {
 pub fn verify_line(layout: &Layout, attempt: &AttemptId) -> String {
     match Failure::read(&layout.attempt(attempt)).filter(|failure| failure.action == FailedAction::Verify) {
         Some(failure) => {
-            format!("{attempt} verify -> {} ({})", Phase::ReworkPending.qualified(), failure.text)
+            let is_spent = failure.reason == Some(FailReason::ReviewBudget);
+            let phase = if is_spent { Phase::PausedBudget } else { Phase::ReworkPending };
+            format!("{attempt} verify -> {} ({})", phase.qualified(), failure.text)
         }
         None => format!("{attempt} verify -> {}", Phase::AwaitingHuman.qualified()),
     }

@@ -68,10 +68,14 @@ impl PrivateClone {
         Ok(Status::parse(&self.git(STATUS).text()?))
     }
 
+    /// Moves the target's branch, unless the agent has left that impossible.
+    pub fn point_target_at(&self, repository: &Repository, target: &CommitId) -> Result<()> {
+        let name = format!("refs/heads/{}", repository.target_branch);
+        self.git(["update-ref", &name, target.as_str()]).output().map(drop)
+    }
+
     /// Merges the target in, leaving any conflict for the agent. Returns git's complaint, if it had one.
     pub fn merge(&self, repository: &Repository, target: &CommitId) -> Result<Option<String>> {
-        let name = format!("refs/heads/{}", repository.target_branch);
-        self.git(["update-ref", &name, target.as_str()]).output()?;
         let message = format!("Merge {}", repository.target_name());
         let merge =
             self.git(["merge", "--quiet", "--no-ff", "--no-gpg-sign", "-m", &message, target.as_str()]);

@@ -82,6 +82,7 @@ impl Planner<'_> {
                 policy: checkout.clone.policy.clone().read_only(),
                 workspace: checkout.clone.policy.workspace(),
                 prompt,
+                resume: None,
                 model: flow.model.clone(),
                 log: files::append(&self.dir.join(CONVERSATION_FILE))?,
                 stderr: files::append(&self.dir.join("stderr.log"))?,

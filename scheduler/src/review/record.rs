@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use hub_core::files::Durability;
 use hub_core::time::Time;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use sessions::acp::ModelError;
+use sessions::agents::AgentName;
+use sessions::unattended::Usage;
 use utoipa::ToSchema;
 
 use super::{Finding, Report};
@@ -23,7 +25,10 @@ pub struct Reviewed {
     #[serde(rename = "review_cost_micros", skip_serializing_if = "Option::is_none")]
     pub cost_micros: Option<u64>,
     #[serde(rename = "review_model_error", skip_serializing_if = "Option::is_none")]
-    pub model_error: Option<Value>,
+    pub model_error: Option<ModelError>,
+    /// When a reviewer that is unavailable is worth asking again.
+    #[serde(rename = "review_retry_at", skip_serializing_if = "Option::is_none")]
+    pub retry_at: Option<Time>,
     /// How many findings were marked as pre-existing.
     #[serde(rename = "review_pre_existing", skip_serializing_if = "Option::is_none")]
     pub pre_existing: Option<usize>,
@@ -38,7 +43,7 @@ pub struct ReviewSettings {
     pub round: RoundKind,
     pub reviewer: String,
     pub fix_level: FixLevel,
-    pub agent: Option<String>,
+    pub agent: Option<AgentName>,
     pub model: Option<String>,
     pub timeout_secs: u64,
     /// The key that sets `timeout_secs`.
@@ -62,7 +67,7 @@ pub struct Run {
     pub model: Option<String>,
     pub started_at: Time,
     pub ended_at: Option<Time>,
-    pub cost_usd: Option<f64>,
+    pub usage: Option<Usage>,
     /// Why it gave no report.
     pub failure: Option<String>,
 }
@@ -95,10 +100,5 @@ impl Run {
     /// An attempt's runs, oldest first. That includes any whose gate died.
     pub fn all_in(attempt_dir: &Path) -> Vec<Self> {
         (1..).map_while(|run| Self::read(&Self::dir(attempt_dir, run))).collect()
-    }
-
-    /// What those that reported a cost add up to.
-    pub fn total_cost_usd(runs: &[Self]) -> Option<f64> {
-        runs.iter().filter_map(|run| run.cost_usd).reduce(|sum, cost| ((sum + cost) * 1e6).round() / 1e6)
     }
 }

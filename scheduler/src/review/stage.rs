@@ -1,18 +1,20 @@
 //! Running one review: a slot, a read-only checkout, and a session or two.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hub_core::git::CommitId;
 use hub_core::process::Stop;
 use hub_core::time::{self, Time};
 use hub_core::{ErrorKind, Result, files};
+use sessions::acp::ModelError;
 use sessions::agents::{Agent, PROJECT_SETTINGS};
 use sessions::sandbox::{Backend, Policy};
 use sessions::unattended::{self, Assignment, CutShort, Outcome, TurnEnd};
 
 use super::round::Round;
-use super::{Report, ReviewSettings, RoundKind, Run, slot};
+use super::{Report, ReviewSettings, RoundKind, Run, cost_usd, slot};
 use crate::Project;
+use crate::budget::{AgentPause, Hold, Holds, Metered, Role, Spender, TurnRecord, metered};
 use crate::checkout::{Checkout, Wanted};
 use crate::config::{AgentChoice, Config};
 use crate::gate::{FailReason, Verdict, stopped};
@@ -32,11 +34,13 @@ pub struct Review<'a> {
     standing_prompt: Option<String>,
 }
 
-/// Why a session gave no report.
-struct Miss {
-    reason: FailReason,
-    /// Reads as a clause about the session.
-    why: String,
+/// Why the reviewer gave no report. Each text reads as a clause about its session.
+enum Miss {
+    Unusable(String),
+    Late(String),
+    /// It may be back at this time.
+    Unavailable(Time, Option<ModelError>),
+    OverBudget,
 }
 
 impl<'a> Review<'a> {
@@ -58,7 +62,7 @@ impl<'a> Review<'a> {
             round: round.kind(),
             reviewer: name.to_owned(),
             fix_level: config.fix_level(task),
-            agent: Some(agent.name.to_string()),
+            agent: Some(agent.name.clone()),
             model: model.map(str::to_owned),
             timeout_secs,
             timeout: format!("gate.reviewers.{name}.{key}"),
@@ -77,10 +81,18 @@ impl<'a> Review<'a> {
         };
         let (review, runs) = (&mut verdict.review, Run::all_in(&self.attempt_dir()));
         review.session_ids = runs.iter().map(|run| run.session_id.clone()).collect();
-        review.cost_micros = Run::total_cost_usd(&runs).map(|dollars| (dollars * 1e6).round() as u64);
+        review.cost_micros =
+            cost_usd(&TurnRecord::all(&self.project.layout, &self.task.id), self.task.attempt)
+                .map(|dollars| (dollars * 1e6).round() as u64);
         (review.settings, review.runs) = (Some(self.settings.clone()), runs);
         match outcome {
-            Err(miss) => verdict.fail(miss.reason),
+            Err(Miss::Unusable(_)) => verdict.fail(FailReason::ReviewOutput),
+            Err(Miss::Late(_)) => verdict.fail(FailReason::ReviewTimeout),
+            Err(Miss::OverBudget) => verdict.fail(FailReason::ReviewBudget),
+            Err(Miss::Unavailable(until, error)) => {
+                (review.retry_at, review.model_error) = (Some(until), error);
+                verdict.fail(FailReason::ReviewUnavailable);
+            }
             Ok(report) => {
                 let pre_existing = report.findings.iter().filter(|finding| finding.pre_existing).count();
                 (review.report, review.pre_existing) =
@@ -98,6 +110,9 @@ impl<'a> Review<'a> {
         let prompt = round.prompt(self.task, self.settings.fix_level, self.standing_prompt.clone())?;
         let backend = Backend::probe_unless_recent(&project.settings)?;
         let _slot = slot::take(&project.layout, self.config.gate.review.concurrency.get(), stop)?;
+        if let Some(miss) = self.held() {
+            return Ok(Err(miss));
+        }
         let wanted = Wanted {
             repository: round.repository,
             commit: round.head,
@@ -111,13 +126,15 @@ impl<'a> Review<'a> {
         checkout.clone.remove_named(PROJECT_SETTINGS)?;
         let policy = checkout.clone.policy.clone().read_only();
 
-        match self.session(&backend, &policy, prompt.clone(), stop)? {
-            Err(Miss { reason: FailReason::ReviewOutput | FailReason::ReviewTimeout, why }) => {
-                let again = format!("{prompt}\n\nAn earlier try at this review was of no use: {why}.");
-                self.session(&backend, &policy, again, stop)
-            }
-            outcome => Ok(outcome),
+        let mut outcome = self.session(&backend, &policy, prompt.clone(), stop)?;
+        if let Err(Miss::Unusable(why) | Miss::Late(why)) = &outcome {
+            let again = format!("{prompt}\n\nAn earlier try at this review was of no use: {why}.");
+            outcome = self.session(&backend, &policy, again, stop)?;
         }
+        if let Ok(report) = &mut outcome {
+            round.place(report, policy.workspace())?;
+        }
+        Ok(outcome)
     }
 
     fn session(
@@ -127,57 +144,76 @@ impl<'a> Review<'a> {
         prompt: String,
         stop: &Stop,
     ) -> Result<Result<Report, Miss>> {
-        let (limits, number) = (&self.config.limits, 1 + Run::all_in(&self.attempt_dir()).len() as u32);
+        let Self { project, task, agent, settings, config: Config { limits, .. }, .. } = self;
+        let number = 1 + Run::all_in(&self.attempt_dir()).len() as u32;
         let dir = Run::dir(&self.attempt_dir(), number);
         let mut run = Run {
             run: number,
-            session_id: format!("{}-review-{number}", self.task.current_attempt()),
-            provider: self.agent.name.to_string(),
-            model: self.settings.model.clone(),
+            session_id: format!("{}-review-{number}", task.current_attempt()),
+            provider: agent.name.to_string(),
+            model: settings.model.clone(),
             started_at: Time::now(),
             ended_at: None,
-            cost_usd: None,
+            usage: None,
             failure: None,
         };
         files::remove_dir(&dir)?;
-        run.write(&dir)?;
-        let turn = unattended::run(Assignment {
-            settings: &self.project.settings,
-            agent: &self.agent,
-            backend,
-            policy: policy.clone(),
-            workspace: policy.workspace(),
-            prompt,
-            model: self.settings.model.clone(),
-            log: files::append(&dir.join(CONVERSATION_FILE))?,
-            stderr: files::append(&dir.join("stderr.log"))?,
-            stall: time::limit(self.task.stall_timeout_secs.unwrap_or(limits.stall_timeout_secs)),
-            wall: time::limit(self.settings.timeout_secs),
-            grace: limits.cancel_grace(),
-            stop: stop.clone(),
+        let earlier_turns = TurnRecord::uncharged(&project.layout, task).len();
+        let ended = metered(project, task, (Role::Review, &Spender::of(agent)), |budget| {
+            run.write(&dir)?;
+            let assignment = Assignment {
+                settings: &project.settings,
+                agent,
+                backend,
+                policy: policy.clone(),
+                workspace: policy.workspace(),
+                prompt,
+                resume: None,
+                model: settings.model.clone(),
+                log: files::append(&dir.join(CONVERSATION_FILE))?,
+                stderr: files::append(&dir.join("stderr.log"))?,
+                stall: time::limit(task.stall_timeout_secs.unwrap_or(limits.stall_timeout_secs)),
+                wall: time::limit(settings.timeout_secs),
+                grace: limits.cancel_grace(),
+                stop: stop.clone(),
+            };
+            unattended::run_within(assignment, budget)
         });
-        let turn = match turn {
+        let Metered { turn, outage, .. } = match ended {
             // No session began. Unlike a refusal this is tried again, as nothing tells a gate of a login.
             Err(error) if error.kind() == ErrorKind::Setup => {
                 return Run::remove(&dir).and(Err(error.with_kind(ErrorKind::Failed)));
             }
-            turn => turn?,
+            ended => ended?,
         };
-        let report = report_of(&turn);
-        (run.ended_at, run.cost_usd) = (Some(Time::now()), turn.cost_usd);
-        run.failure = report.as_ref().err().map(|miss| miss.why.clone());
-        run.write(&dir)?;
-        if turn.cut_short == Some(CutShort::Stop) {
-            return Err(stopped());
+        let outcome = match (outage, turn.cut_short) {
+            (Some(outage), _) => Err(Miss::Unavailable(outage.retry_at, Some(outage.error))),
+            (_, Some(CutShort::Budget)) => Err(self.held().unwrap_or(Miss::OverBudget)),
+            _ => report_of(&turn),
+        };
+        // A budget that is used up already lets no session begin.
+        if dir.exists() {
+            run.ended_at = Some(Time::now());
+            run.usage =
+                TurnRecord::uncharged(&project.layout, task).get(earlier_turns).map(|turn| turn.usage);
+            run.failure =
+                if let Err(Miss::Unusable(why)) = &outcome { Some(why.clone()) } else { turn.failure };
+            run.write(&dir)?;
         }
-        self.placed(report, policy.workspace())
+        if turn.cut_short == Some(CutShort::Stop) { Err(stopped()) } else { Ok(outcome) }
     }
 
-    fn placed(&self, mut report: Result<Report, Miss>, checkout: &Path) -> Result<Result<Report, Miss>> {
-        if let Ok(report) = &mut report {
-            self.round.place(report, checkout)?;
-        }
-        Ok(report)
+    /// The reviewer is paused, or the day's budget is used up.
+    fn held(&self) -> Option<Miss> {
+        let hold = Holds::new(self.project, &self.project.config().ok()?).on_agent(&self.agent.name)?;
+        let until = hold.until()?;
+        let error = match hold {
+            Hold::AgentPaused(AgentPause { cause, message, .. }) => {
+                Some(ModelError { kind: cause, message, retry_after_secs: Some(until.remaining().as_secs()) })
+            }
+            _ => None,
+        };
+        Some(Miss::Unavailable(until, error))
     }
 
     fn attempt_dir(&self) -> PathBuf {
@@ -189,11 +225,9 @@ impl<'a> Review<'a> {
 fn report_of(turn: &TurnEnd) -> Result<Report, Miss> {
     let why = turn.failure.clone().unwrap_or_default();
     match (turn.cut_short, turn.outcome) {
-        (None, Outcome::Completed) => Report::parse(&turn.text).map_err(|flaw| Miss {
-            reason: FailReason::ReviewOutput,
-            why: format!("the last message is no report, as {flaw}"),
-        }),
-        (None, _) => Err(Miss { reason: FailReason::ReviewOutput, why }),
-        (Some(_), _) => Err(Miss { reason: FailReason::ReviewTimeout, why }),
+        (None, Outcome::Completed) => Report::parse(&turn.text)
+            .map_err(|flaw| Miss::Unusable(format!("the last message is no report, as {flaw}"))),
+        (None, _) => Err(Miss::Unusable(why)),
+        (Some(_), _) => Err(Miss::Late(why)),
     }
 }

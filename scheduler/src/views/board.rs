@@ -77,9 +77,9 @@ impl<'a> Board<'a> {
             (State::Todo, _) => BoardColumn::Todo,
             (State::Doing, _) => BoardColumn::Doing,
             (_, Phase::AwaitingHuman) => goes_on_by_itself(plan.auto() == Auto::Merge),
-            (_, Phase::ReworkPending) => {
-                goes_on_by_itself(plan.auto() != Auto::Off && self.may_be_reverified(task))
-            }
+            (_, Phase::ReworkPending) => goes_on_by_itself(
+                plan.auto() != Auto::Off && (task.retry_at.is_some() || self.may_be_reverified(task)),
+            ),
             (State::Review, _) => BoardColumn::Verifying,
         })
     }

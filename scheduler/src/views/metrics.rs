@@ -136,7 +136,7 @@ impl AttemptMetrics {
             increment: Increment::read(&dir).map(|Increment(size)| size),
             integration_wall_secs: verdict(Stage::Integration).map(wall_secs),
             queue_wait_secs,
-            review_cost_usd: review::Run::total_cost_usd(&reviews),
+            review_cost_usd: review::cost_usd(turns, attempt.number),
             review_wall_secs: verdict(Stage::Review).map(wall_secs),
             reviews: reviews.into_iter().map(RunMetrics::of_review).collect(),
             worker: Execution::read(&dir).map(|Execution { start, ended_at, model, .. }| RunMetrics {
@@ -155,11 +155,11 @@ impl AttemptMetrics {
 
 impl RunMetrics {
     fn of_review(
-        review::Run { run, session_id, provider, model, started_at, ended_at, .. }: review::Run,
+        review::Run { run, session_id, provider, model, started_at, ended_at, usage, .. }: review::Run,
     ) -> Self {
         Self {
             ended_at,
-            metrics: None,
+            metrics: usage.map(|usage| UsageMetrics::of(&[usage])),
             model,
             provider: Some(provider),
             run: Some(run),

@@ -14,7 +14,7 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// For each call that opens a session. The slowest real agent takes about ten seconds.
 pub(crate) const TIME_TO_START: Duration = Duration::from_secs(120);
 /// The most that an agent may say in one turn. It bounds the log, and the memory of whoever reads that.
-const MAX_TURN_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_TURN_BYTES: u64 = 256 << 20;
 /// How much of an agent's explanation goes into a message. The logs have all of it.
 const MAX_REASON_CHARS: usize = 2500;
 

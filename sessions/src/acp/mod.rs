@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 
 pub use call::Call;
 pub use limits::MAX_MESSAGE_BYTES;
-pub(crate) use limits::{Meter, TIME_TO_START, brief, oversized, unanswered};
+pub(crate) use limits::{MAX_TURN_BYTES, Meter, TIME_TO_START, brief, oversized, unanswered};
 pub(crate) use lines::{Line, Lines};
 pub use message::{Body, Message, RequestId, Response, RpcError};
 pub use model_error::{ModelError, ModelErrorKind};

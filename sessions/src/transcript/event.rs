@@ -134,6 +134,11 @@ pub enum Outcome {
     Cancelled,
     /// The agent died, or was killed, before it answered.
     Terminated,
+    // Only a command worker reports these.
+    Refused,
+    Incomplete,
+    BudgetExceeded,
+    Poisoned,
     #[serde(other)]
     Failed,
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
+use super::Memory;
 use super::gauge::Gauge;
 use super::{Budget, CutShort, Usage};
 use crate::acp::{
@@ -158,6 +159,16 @@ impl<'a> Driver<'a> {
 
     pub fn gauge(&self) -> &Gauge {
         &self.listener.gauge
+    }
+
+    /// For a session that was resumed.
+    pub fn count_on_from(&mut self, earlier: Memory) {
+        self.listener.gauge.count_on_from(earlier);
+    }
+
+    pub fn memory(&self) -> Option<Memory> {
+        let session = self.listener.prompt.as_ref()?.session.0.clone();
+        Some(Memory { session, cost_usd: self.listener.gauge.session_cost_usd() })
     }
 
     pub fn has_prompted(&self) -> bool {

@@ -1,7 +1,9 @@
 //! One turn of an agent that nobody watches. It never asks: the sandbox is its boundary.
 
+mod command;
 mod driver;
 mod gauge;
+mod resume;
 mod trial;
 mod usage;
 
@@ -12,13 +14,15 @@ use std::time::Duration;
 use hub_core::process::Stop;
 use hub_core::{Context, Result, Settings, err};
 
-use crate::acp::{Ask, Category, Client, ModelError, Session, Setback, Verdict, brief};
+use crate::acp::{Ask, Category, Client, ModelError, Session, SessionId, Setback, Verdict, brief};
 use crate::agents::{Agent, Autonomy, KnownAgent};
 use crate::sandbox::{self, Backend, Policy};
 pub use crate::transcript::Outcome;
 use crate::transcript::worker_log::{Ending, Writer};
+pub use command::run_command;
 use driver::{Driver, Interruption};
 use gauge::{EventStream, Gauge, Trouble};
+pub use resume::{Memory, Resume};
 pub use trial::{Trial, Tried};
 pub use usage::{Budget, TokenKinds, Usage};
 
@@ -29,6 +33,7 @@ pub struct Assignment<'a> {
     pub policy: Policy,
     pub workspace: &'a Path,
     pub prompt: String,
+    pub resume: Option<Resume>,
     pub model: Option<String>,
     /// `result.jsonl`
     pub log: File,
@@ -53,6 +58,8 @@ pub struct TurnEnd {
     pub used_tools: bool,
     /// Set if the turn failed only because the model cannot be used for now.
     pub model_error: Option<ModelError>,
+    /// Set once the session has had its prompt.
+    pub memory: Option<Memory>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,7 +80,8 @@ pub fn run(assignment: Assignment<'_>) -> Result<TurnEnd> {
 
 /// Like [`run`], for as long as `budget` allows. It is told the final usage too, however the turn ends.
 pub fn run_within(assignment: Assignment<'_>, budget: &mut dyn Budget) -> Result<TurnEnd> {
-    let Assignment { settings, agent, backend, policy, workspace, prompt, model, .. } = assignment;
+    let Assignment { settings, agent, backend, policy, workspace, mut prompt, resume, model, .. } =
+        assignment;
     let Assignment { log, stderr, stall, wall, grace, stop, .. } = assignment;
     // With no sandbox to keep it from writing, a read-only agent has to ask, and is refused.
     let must_ask = policy.is_read_only() && !sandbox::is_on(settings)?;
@@ -91,8 +99,12 @@ pub fn run_within(assignment: Assignment<'_>, budget: &mut dyn Budget) -> Result
         let limits = driver::Limits { budget, stall, wall, grace, stop };
 let mut driver = Driver::new(client, Writer::new(log), gauge, limits);
         driver.grant(autonomy);
-        let ended = match open(&mut driver, agent, autonomy, workspace, model.as_deref()).await {
-            Ok(session) => {
+        let earlier = resume.as_ref().map(|resume| SessionId(resume.earlier.session.clone()));
+let ended = match open(&mut driver, agent, autonomy, workspace, model.as_deref(), earlier.as_ref()).await { Ok(session) => {
+ if let Some(resume) = resume.filter(|_| !session.is_new) {
+   driver.count_on_from(resume.earlier);
+   prompt = resume.prompt;
+ }
   let is_metered = match events { Some(events) => driver.follow(events.follow(workspace)).await, None => true };
   match is_metered {
     true => driver.prompt(session.id, &prompt).await.map_err(Setback::Interrupted),
@@ -112,8 +124,9 @@ async fn open(
     autonomy: Autonomy,
     workspace: &Path,
     model: Option<&str>,
+    earlier: Option<&SessionId>,
 ) -> Result<Session, Setback<Interruption>> {
-    let (mut session, _) = driver.open(serde_json::Map::new(), workspace, None).await?;
+    let (mut session, _) = driver.open(serde_json::Map::new(), workspace, earlier).await?;
     if let Some(model) = model
         && !driver.select(&mut session, Category::Model, model).await?
     {
@@ -178,7 +191,7 @@ fn conclude(
         }
     };
 
-    let cost_usd = driver.gauge().usage().cost_usd;
+    let (cost_usd, memory) = (driver.gauge().usage().cost_usd, driver.memory());
     let (turn, mut log) = driver.into_parts();
     let (outcome, failure) = match &conclusion {
         Ok((outcome, _, failure)) => (*outcome, failure.clone()),
@@ -190,5 +203,14 @@ fn conclude(
     let (_, cut_short, _) = conclusion?;
     logged.context("cannot write the agent's log")?;
     let text = ending.text;
-    Ok(TurnEnd { outcome, text, cost_usd, cut_short, failure, used_tools: turn.used_tools(), model_error })
+    Ok(TurnEnd {
+        outcome,
+        text,
+        cost_usd,
+        cut_short,
+        failure,
+        used_tools: turn.used_tools(),
+        model_error,
+        memory,
+    })
 }

@@ -43,6 +43,7 @@ impl Trial {
             policy: Policy::for_clone(path("workspace"), path("private"), path("cache")),
             workspace: &path("workspace"),
             prompt: self.prompt,
+            resume: None,
             model: self.model,
             log: files::append(&path(LOG))?,
             stderr: files::append(&path("stderr.log"))?,

@@ -36,6 +36,7 @@ mod rework;
 mod scheduling;
 mod stages;
 mod submodules;
+mod workers;
 mod workspaces;
 
 use self::latch::Latch;

@@ -168,6 +168,56 @@ fn a_reviewer_that_is_missing_or_logged_out_neither_passes_nor_fails_the_task() 
 }
 
 #[test]
+fn a_reviewer_at_a_usage_limit_is_paused_and_its_tasks_wait_for_it_at_no_cost() {
+    let world = world();
+    world.configure(&format!("agents.strict.command = [{:?}]", crate::support::fixture("fake-agent")));
+    let repo = Repo::new(&world);
+    Reviewer::of(&repo).will("FAIL: Usage limit reached. Try again in 600s.").will_find(&[]).will_find(&[]);
+    repo.configure("gate.reviewers.default.agent = 'strict'\nlimits.max_auto_reverify = 0");
+    let first = repo.queue("first", ADD_FILE, "run");
+    assert_has(repo.settle(&first), &format!("{first} review model unavailable -> retry at "));
+    let second = repo.queue("second", ADD_FILE, "run");
+    repo.settle(&second);
+    for (task, sessions) in [(&first, 1), (&second, 0)] {
+        let shown = repo.show(task);
+        assert_eq!(
+            json!([shown["phase"], shown["board_column"], shown["review_model_error"]["kind"]]),
+            json!(["rework_pending", "verifying", "usage_limit"])
+        );
+        assert_eq!(shown["review_session_ids"].as_array().unwrap().len(), sessions);
+        assert!((500..=601).contains(&super::outages::seconds_to_retry(&repo, task)));
+    }
+
+    repo.arc(&["pause", &repo.text(&second, "plan")]).ok();
+    world.radian(&["hub", "resume", "strict"]).ok();
+    let said = repo.settle(&first);
+    assert_has(&said, &format!("{first} review retry_at passed -> auto reverify"));
+    assert_has(&said, &format!("{first}-2 verify -> review.awaiting_human"));
+    assert_eq!(
+        (&repo.show(&first)["auto_rework"], repo.phase(&second)),
+        (&json!(0), "review.rework_pending".into())
+    );
+}
+
+#[test]
+fn a_review_is_stopped_at_the_tasks_budget_unless_it_can_be_done_without() {
+    let world = world();
+    let repo = Repo::new(&world);
+    Reviewer::of(&repo).will("COST: 1.5\nWAIT:").will("COST: 1.5\nWAIT:");
+    repo.configure("limits.max_cost_usd = 2");
+    let brief = format!("{ADD_FILE}\nCOST: 1");
+    let task = repo.task("required", &brief);
+    assert_has(repo.start(&task), "verify -> todo.paused_budget (review: review_budget");
+    assert_eq!(
+        (repo.phase(&task), &repo.show(&task)["cost_usd"]),
+        ("todo.paused_budget".into(), &json!(2.5))
+    );
+
+    repo.configure("gate.profiles.default.stages = [{ stage = 'review', required = false }]");
+    repo.verified("optional", &brief);
+}
+
+#[test]
 fn an_empty_change_passes_with_no_session() {
     let world = world();
     let repo = Repo::new(&world);

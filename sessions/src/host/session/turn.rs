@@ -78,9 +78,10 @@ impl Ending {
             Outcome::Completed => (TurnOutcome::Completed, None),
             Outcome::Cancelled => (TurnOutcome::Cancelled, Some("requested")),
             Outcome::MaxTokens => (TurnOutcome::Incomplete, Some("max_tokens")),
-            Outcome::MaxTurnRequests => (TurnOutcome::BudgetExceeded, None),
-            Outcome::Refusal => (TurnOutcome::Refused, None),
-            Outcome::Terminated | Outcome::Failed => (TurnOutcome::Failed, None),
+            Outcome::Incomplete => (TurnOutcome::Incomplete, None),
+            Outcome::MaxTurnRequests | Outcome::BudgetExceeded => (TurnOutcome::BudgetExceeded, None),
+            Outcome::Refusal | Outcome::Refused => (TurnOutcome::Refused, None),
+            Outcome::Terminated | Outcome::Poisoned | Outcome::Failed => (TurnOutcome::Failed, None),
         };
         let stop_reason =
             Some(if outcome == TurnOutcome::Completed { json!("end_turn") } else { json!(stop_reason) });

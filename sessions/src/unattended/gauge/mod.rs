@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub(super) use self::opencode::EventStream;
-use super::{TokenKinds, Usage};
+use super::{Memory, TokenKinds, Usage};
 use crate::acp::{Call, Detail, ModelError, ModelErrorKind, Response, Update};
 use crate::agents::KnownAgent;
 use crate::transcript::{Event, Speaker};
@@ -25,6 +25,10 @@ pub(super) struct Gauge {
     trouble: Option<Trouble>,
     /// When the quotas that are used up all reset.
     quota_resets_at: Option<PreciseTime>,
+    /// Of the session, with the agent's latest figure.
+    memory: Memory,
+    /// How much of the agent's figures belongs to earlier turns. The first of them tells.
+    earlier_cost_usd: Option<f64>,
 }
 
 /// Where the figures come from until the turn ends.
@@ -49,16 +53,34 @@ impl Gauge {
             Some(KnownAgent::OpenCode) => Source::OpenCode(opencode::Messages::default()),
             Some(KnownAgent::Codex | KnownAgent::Gemini) | None => Source::Readings,
         };
-        Self { source, usage: Usage::default(), trouble: None, quota_resets_at: None }
+        Self {
+            source,
+            usage: Usage::default(),
+            trouble: None,
+            quota_resets_at: None,
+            memory: Memory::default(),
+            earlier_cost_usd: None,
+        }
     }
 
     pub fn usage(&self) -> &Usage {
         &self.usage
     }
 
+    /// Forgets whatever the agent replayed of a session that it resumed.
+    pub fn count_on_from(&mut self, earlier: Memory) {
+        (self.usage, self.memory, self.earlier_cost_usd) = (Usage::default(), earlier, None);
+    }
+
+    pub fn session_cost_usd(&self) -> Option<f64> {
+        self.memory.cost_usd
+    }
+
     /// Has the session report what it otherwise would not.
     pub fn prepare(&self, call: &mut Call) {
-        if let (Source::Claude(requests), "session/new") = (&self.source, call.method) {
+        if let (Source::Claude(requests), "session/new" | "session/resume" | "session/load") =
+            (&self.source, call.method)
+        {
             requests.prepare(&mut call.params);
         }
     }
@@ -75,6 +97,9 @@ impl Gauge {
                     _ => {}
                 }
                 if let Some(cost) = cost_usd.filter(|_| of_main_session) {
+                    let earlier = *self.earlier_cost_usd.get_or_insert(self.memory.cost_within(cost));
+                    self.memory.cost_usd = Some(cost);
+                    let cost = cost - earlier;
                     // OpenCode's figure leaves out its subagents, which its events include.
                     let counted = self.usage.cost_usd.filter(|_| matches!(self.source, Source::OpenCode(_)));
                     self.usage.cost_usd = Some(cost.max(counted.unwrap_or(0.0)));
