@@ -26,6 +26,9 @@ pub use resume::{Memory, Resume};
 pub use trial::{Trial, Tried};
 pub use usage::{Budget, TokenKinds, Usage};
 
+const NO_EVENTS: &str =
+    "does not serve its events, without which its usage is unknown; install the supported version";
+
 pub struct Assignment<'a> {
     pub settings: &'a Settings,
     pub agent: &'a Agent,
@@ -97,22 +100,27 @@ pub fn run_within(assignment: Assignment<'_>, budget: &mut dyn Budget) -> Result
     runtime.context("cannot start the agent's runtime")?.block_on(async {
         let client = Client::spawn(command, stderr, grace)?;
         let limits = driver::Limits { budget, stall, wall, grace, stop };
-let mut driver = Driver::new(client, Writer::new(log), gauge, limits);
+        let mut driver = Driver::new(client, Writer::new(log), gauge, limits);
         driver.grant(autonomy);
         let earlier = resume.as_ref().map(|resume| SessionId(resume.earlier.session.clone()));
-let ended = match open(&mut driver, agent, autonomy, workspace, model.as_deref(), earlier.as_ref()).await { Ok(session) => {
- if let Some(resume) = resume.filter(|_| !session.is_new) {
-   driver.count_on_from(resume.earlier);
-   prompt = resume.prompt;
- }
-  let is_metered = match events { Some(events) => driver.follow(events.follow(workspace)).await, None => true };
-  match is_metered {
-    true => driver.prompt(session.id, &prompt).await.map_err(Setback::Interrupted),
-    false => Err(Setback::Unfit("does not serve its events, without which its usage is unknown; install the supported version".into())),
-  }
-}
-            Err(setback) => Err(setback),
-        };
+        let ended =
+            match open(&mut driver, agent, autonomy, workspace, model.as_deref(), earlier.as_ref()).await {
+                Ok(session) => {
+                    if let Some(resume) = resume.filter(|_| !session.is_new) {
+                        driver.count_on_from(resume.earlier);
+                        prompt = resume.prompt;
+                    }
+                    let is_metered = match events {
+                        Some(events) => driver.follow(events.follow(workspace)).await,
+                        None => true,
+                    };
+                    match is_metered {
+                        true => driver.prompt(session.id, &prompt).await.map_err(Setback::Interrupted),
+                        false => Err(Setback::Unfit(NO_EVENTS.into())),
+                    }
+                }
+                Err(setback) => Err(setback),
+            };
         driver.shut_down().await;
         conclude(driver, ended, agent, settings)
     })
