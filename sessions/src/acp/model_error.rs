@@ -42,7 +42,7 @@ impl ModelError {
             }
             (_, Some("overloaded" | "server_error")) => ModelErrorKind::Unavailable,
             // Gemini passes on its model's HTTP status, but gives 500 for any fault of its own too.
-            (Some(status @ (400..500 | 501..600)), _) => ModelErrorKind::of_status(status)?,
+            (Some(status @ 400..600), _) if status != 500 => ModelErrorKind::of_status(status)?,
             _ => ModelErrorKind::of_words(&error.message)?,
         };
         let resets_at = error.data["resetsAt"].as_str().and_then(|time| time.parse().ok());
