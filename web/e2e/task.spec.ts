@@ -40,7 +40,6 @@ test("a task goes from its brief through a line comment and a rework to the targ
   await app.getByRole("button", { name: "Send 1 comment" }).click();
   await app.getByRole("dialog").getByRole("button", { name: "Send back" }).click();
 
-  await app.getByRole("region", { name: "Diff" }).hover();
   await expect(async () => {
     await app.getByRole("region", { name: "Diff" }).press("End");
     await expect(app.getByText("return Math.round(cents")).toBeVisible({ timeout: 500 });
@@ -104,7 +103,7 @@ test("a check is followed as it runs, and its failure stays with its attempt @ph
   await expect(log).toContainText("FAIL");
 });
 
-test("a comment made by keyboard survives a reload, a restart and the task moving on @desktop", async ({
+test("a comment made by keyboard survives a reload, a restart and a new commit, which is not merged unseen @desktop", async ({
   app,
   machine,
 }) => {
@@ -127,9 +126,14 @@ test("a comment made by keyboard survives a reload, a restart and the task movin
   await expect(app.getByRole("region", { name: "Diff" }).getByText("Half a thought")).toBeVisible();
 
   const before = shop.git("rev-parse", "--short=7", `work/${id}`);
+  await app.getByRole("button", { name: "Merge" }).click();
   shop.arc("rework", id, "--note", "RUN: echo more > more.txt");
   await expect(tab(app, "Changes 5")).toBeVisible();
   await expectPhase(app, "Review");
+  await app.getByRole("dialog").getByRole("button", { name: "Merge" }).click();
+  await expect(app.getByRole("dialog").getByRole("alert")).toBeVisible();
+  expect(shop.git("rev-list", "--count", "main")).toBe("1");
+  await app.keyboard.press("Escape");
   await app.getByRole("button", { name: "Read", exact: true }).click();
   await expect(app.getByRole("dialog")).toContainText("Half a thought");
   await inspect(app, "task-earlier-comments");
@@ -188,7 +192,6 @@ test("5,000 files and 10,000 lines take a bounded page and few requests @desktop
   machine.project("shop", { files: { script } }).arc("do", "Many\nRUN: sh script");
   await app.goto("/repos/shop/tasks/TK0001?tab=overview");
   await expectPhase(app, "Review");
-  await app.reload();
   let requests = 0;
   app.on("request", (request) => request.url().includes("/changes/file") && requests++);
   await tab(app, "Changes 5000").click();

@@ -114,7 +114,8 @@ pub fn check_log(project: &Project, attempt: &AttemptId, stage: Stage, index: us
     };
     // A verdict may have come with the repository, and must not point at any file that it likes.
     let dir = log.parent().and_then(|dir| dir.canonicalize().ok());
-    let is_ours = dir.is_some_and(|dir| dir.starts_with(&project.layout.store)) && !log.is_symlink();
+    let store = project.layout.store.canonicalize().ok();
+    let is_ours = dir.zip(store).is_some_and(|(dir, store)| dir.starts_with(store)) && !log.is_symlink();
     if !is_ours || !(log.is_file() || status == CheckStatus::Running) {
         bail!(NotFound, "the output of this check is no longer kept");
     }

@@ -15,6 +15,10 @@ import { usePatches } from "./use-patches";
 import { useWindow } from "./use-window";
 import { visible } from "./visible";
 
+const READ_AHEAD = 2;
+const KEYS =
+  "The arrow keys choose a line, and Enter comments on it. N and P go to the next and previous file.";
+
 /** A file, and perhaps the key of a note in it. */
 export interface Destination {
   path: string;
@@ -53,12 +57,21 @@ export function FileList({
   const scroller = useRef<HTMLElement>(null);
   const list = useWindow(scroller, rows, estimateHeight);
   const items = list.getVirtualItems();
-  const top = list.getVirtualItemForOffset((list.scrollOffset ?? 0) + 1);
+  const offset = list.scrollOffset ?? 0;
+  const top = list.getVirtualItemForOffset(offset + 1);
   const topRow = rows[top?.index ?? 0];
+  // A header that has scrolled away stays at the top, until the end of its file pushes it off.
+  const isHeaderAway = topRow?.type === "file" ? (top?.start ?? 0) < offset - 1 : topRow?.type !== "end";
+  const pinned = isHeaderAway ? topRow?.file : undefined;
+  const pinnedEnd = items.find(({ index }) => rows[index]?.type === "end" && rows[index].file === pinned);
 
-  const near = items.map(({ index }) => rows[index]?.file).filter((file) => file !== undefined);
-  const above = items.filter(({ index }) => index < (top?.index ?? 0)).length;
-  const wanted = [...new Set([...near.slice(above), ...near])].filter(isOpen).map(({ path }) => path);
+  const fileAt = (item?: { index: number }): number => {
+    const file = rows[item?.index ?? 0]?.file;
+    return file ? files.indexOf(file) : 0;
+  };
+  const wanted = filesToRead(files, fileAt(items[0]), fileAt(top), fileAt(items.at(-1)))
+    .filter(isOpen)
+    .map(({ path }) => path);
   useEffect(() => patches.want(wanted), [files, wanted.join("\0")]);
   useEffect(() => onTopFile(topRow?.file.path), [topRow?.file.path]);
 
@@ -151,14 +164,23 @@ export function FileList({
 
   return (
     <div class={onComment ? "diff-files commentable" : "diff-files"}>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and has keys of its own */}
-      <section class="diff-scroller" ref={scroller} tabIndex={0} aria-label="Diff" onKeyDown={onKeyDown}>
-        {topRow &&
-          topRow.type !== "end" &&
-          top &&
-          (topRow.type !== "file" || top.start < (list.scrollOffset ?? 0) - 1) && (
-            <div class="diff-pinned">{drawHeader(topRow.file, true)}</div>
-          )}
+      <section
+        class="diff-scroller"
+        ref={scroller}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and has keys of its own
+        tabIndex={0}
+        aria-label="Diff"
+        aria-description={onComment && KEYS}
+        onKeyDown={onKeyDown}
+      >
+        {pinned && (
+          <div
+            class="diff-pinned"
+            style={{ "--room": `${(pinnedEnd?.start ?? Number.MAX_SAFE_INTEGER) - offset}px` }}
+          >
+            {drawHeader(pinned, true)}
+          </div>
+        )}
         <div style={{ height: `${list.getTotalSize()}px`, paddingTop: `${items[0]?.start ?? 0}px` }}>
           {items.map(({ index }) => {
             const row = rows[index];
@@ -179,4 +201,12 @@ export function FileList({
       </section>
     </div>
   );
+}
+
+/** Those that are drawn, from the top of the screen down, and a few around them, so that none loads under the reader. */
+function filesToRead(files: readonly ChangedFile[], first: number, top: number, last: number): ChangedFile[] {
+  return [
+    ...files.slice(top, last + 1 + READ_AHEAD),
+    ...files.slice(Math.max(0, first - READ_AHEAD), top).reverse(),
+  ];
 }

@@ -5,6 +5,7 @@ import type { Token } from "../../ui/highlight";
 const ESCAPE =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
   /\x1b(?:\[([0-?]*)[ -/]*([@-~]|$)|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f]/g;
+/** Black to cyan. White is the text's own colour. */
 const COLOURS = [
   "muted",
   "ansi-red",

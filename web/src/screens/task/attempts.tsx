@@ -44,7 +44,7 @@ export function AttemptList({
             <div class="grows">
               Attempt {number}
               <p class="detail">{facts.filter(Boolean).join(" · ")}</p>
-              {reason && (
+              {reason && !task.setback?.includes(reason) && (
                 <p class="detail clamped">
                   <Words text={reason} />
                 </p>

@@ -27,7 +27,11 @@ export function ChecksTab({ repo, task, attempt, checks, report }: Props): VNode
     return (
       <Empty icon={ListChecks} title={isToCome ? "No checks yet" : "No checks ran"}>
         {isToCome && <p>They run once the agent has finished.</p>}
-        {checks.stages.length > 0 && <p>Nothing has tested this work. Add your test commands in Settings.</p>}
+        {checks.stages.length > 0 && (
+          <p>
+            Nothing has tested this work. Checks are set in <code>.radian/arc/config.toml</code>.
+          </p>
+        )}
       </Empty>
     );
   }

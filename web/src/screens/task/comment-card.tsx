@@ -1,7 +1,7 @@
 import { useSignal, useSignalEffect } from "@preact/signals";
 import { Pencil, Trash2 } from "lucide";
 import type { VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { Button } from "../../ui/button";
 import { TextArea } from "../../ui/fields";
 import { type Comment, keyOf } from "./comments";
@@ -25,11 +25,13 @@ export function CommentCard({ comment, comments }: Props): VNode {
 function Editor({ comment, comments }: Props): VNode {
   const [text, form] = [useSignal(comment.text), useRef<HTMLFormElement>(null)];
   useSignalEffect(() => comments.write(comment, text.value));
-  useLayoutEffect(() => {
-    // Scrolling may take it off the page and bring it back, which must not pull the reader to it.
-    if (form.current && !comment.text) form.current.scrollIntoView({ block: "nearest" });
-    form.current?.querySelector("textarea")?.focus({ preventScroll: true });
-  }, []);
+  useLayoutEffect(() => form.current?.querySelector("textarea")?.focus({ preventScroll: true }), []);
+  // Scrolling may take it off the page and bring it back, which must not pull the reader to it.
+  const shownText = useRef(comment.text || undefined);
+  useEffect(() => {
+    if (shownText.current !== comment.text) form.current?.scrollIntoView({ block: "nearest" });
+    shownText.current = comment.text;
+  }, [comment.text]);
   const finish = (): void => {
     form.current?.closest<HTMLElement>(".diff-scroller")?.focus({ preventScroll: true });
     comments.finish();

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { useLocation } from "preact-iso";
 import type { Destination } from "../../parts/diff";
 import { TaskActions } from "../../parts/task-actions";
-import { TaskBadge, TaskWait } from "../../parts/task-status";
+import { statusOf, TaskBadge, TaskWait } from "../../parts/task-status";
 
 import { boardPath } from "../../paths";
 import { Screen } from "../../shell/screen";
@@ -96,7 +96,7 @@ function Task({ repo, task, opening }: TaskProps & { opening: TabName }): VNode 
     };
   };
   const status = (task.setback || task.waits_for) && (
-    <div class="card task-standing">
+    <div class={`notice task-standing ${statusOf(task)[1]}`}>
       <TaskWait task={task} />
     </div>
   );
@@ -106,9 +106,9 @@ function Task({ repo, task, opening }: TaskProps & { opening: TabName }): VNode 
   const panels: Record<Exclude<TabName, "changes">, ComponentChildren> = {
     overview: (
       <Column>
-        {!isWide.value && status}
+        {status}
         {task.phase === "merged" && <Receipt {...props} />}
-        <Overview {...data} />
+        <Overview title={task.title} {...data} />
         {!isWide.value && facts}
       </Column>
     ),
@@ -167,7 +167,7 @@ function Task({ repo, task, opening }: TaskProps & { opening: TabName }): VNode 
           </div>
           {isWide.value && (
             <div class="task-aside stack">
-              {status}
+              {tab !== "overview" && status}
               {facts}
             </div>
           )}

@@ -6,7 +6,7 @@ import { Section } from "./section";
 import type { TaskData } from "./use-task";
 
 /** What was asked for, and what the agent says that it did. The newest comes first. */
-export function Overview({ detail, history }: TaskData): VNode {
+export function Overview({ title, detail, history }: TaskData & { title: string }): VNode {
   if (!detail.data) return <Pending error={detail.error} />;
   const { brief, reworks } = splitBody(detail.data.body);
   return (
@@ -22,7 +22,13 @@ export function Overview({ detail, history }: TaskData): VNode {
           text={text}
         />
       ))}
-      <Text title="Brief" text={brief} />
+      <Section title="Brief">
+        <div class="card stack">
+          {/* The header may cut it short. */}
+          {!brief.includes(title.replace(/…$/, "")) && <h3>{title}</h3>}
+          <Markdown text={brief} />
+        </div>
+      </Section>
     </>
   );
 }
