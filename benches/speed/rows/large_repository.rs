@@ -1,7 +1,7 @@
 //! Starting a task in a repository of 100,000 files.
 
 use std::fmt::Write;
-use std::fs::File;
+use std::fs::{self, File};
 
 use crate::measure::{medians, sampler, time};
 use crate::row::{Row, Target};
@@ -15,7 +15,7 @@ pub fn rows() -> Vec<Row> {
     let project = world.project("large", &[]);
     fill(&project);
     // What the turn before wrote must not be flushed on this one's time.
-    let flush = || Output::of(&mut world.command("sync")).ok();
+    let flush = || Output::of(world.command("sync").args(["--file-system", "."])).ok();
 
     let start_task = |round| {
         // The agent gives up as soon as it has seen the last file, so nothing follows the start-up.
@@ -26,11 +26,14 @@ pub fn rows() -> Vec<Row> {
         let shown = project.arc(&["show", &task]).ok();
         let clone = shown.lines().find_map(|line| line.strip_prefix("workspace: ")).unwrap();
         assert!(world.path(clone).join("seen").exists());
+        fs::remove_dir_all(clone).unwrap();
         took
     };
-    let add_worktree = |round| {
+    let add_worktree = |_| {
         flush();
-        time(|| project.git(&["worktree", "add", "--quiet", &format!("../worktree-{round}"), "--detach"]))
+        let took = time(|| project.git(&["worktree", "add", "--quiet", "--detach", "../worktree"]));
+        project.git(&["worktree", "remove", "--force", "../worktree"]);
+        took
     };
     let [ours, worktree] = medians(3, [sampler(start_task), sampler(add_worktree)]);
     let row = Row::new("Task start-up, 100,000 files", ours.unwrap(), "`git worktree add`", worktree);

@@ -72,7 +72,10 @@ impl Builds {
     /// now, and otherwise goes. Returns the one to copy.
     pub fn settle(&self, repository: &Repository, target: &CommitId) -> Result<Option<Built>> {
         discard(&self.place().dir)?;
-        let last = Built::read(&self.last()).filter(|last| repository.have_one_tree(&last.commit, target));
+        let has_landed = |last: &Built| {
+            repository.tree_of(&last.commit).is_ok_and(|tree| repository.tree_of(target) == Ok(tree))
+        };
+        let last = Built::read(&self.last()).filter(has_landed);
         match last {
             Some(last) => drop(self.promote(&self.last(), Built::after(Some(last), target))?),
             None => discard(&self.last())?,

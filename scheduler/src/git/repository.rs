@@ -101,12 +101,6 @@ impl Repository {
         Ok(self.merge_base(tip, commit)?.as_ref() == Some(commit))
     }
 
-    /// False also if either commit is gone.
-    pub fn have_one_tree(&self, one: &CommitId, other: &CommitId) -> bool {
-        let trees = self.git(["rev-parse", &format!("{one}^{{tree}}"), &format!("{other}^{{tree}}")]).text();
-        trees.is_ok_and(|trees| trees.split_once('\n').is_some_and(|(one, other)| one == other))
-    }
-
     /// The commit to merge with a task that began at `base`. That is `target`, unless an amend or a reset
     /// has taken `base` off it. Merging it would then bring back what was dropped, so a stand-in is
     /// made: the target's files, as a child of `base`.

@@ -15,7 +15,9 @@ impl Settings {
     /// None of these makes git run a program.
     pub fn plain(facts: &GitFacts) -> Self {
         let mut settings = Self::default();
-        settings.add("checkout.workers", "0");
+        // A parallel checkout takes a third more processor time, so it pays only with cores to spare.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        settings.add("checkout.workers", &(cores / 2).clamp(1, 8).to_string());
         settings.add("submodule.active", ".");
         CARRIED.iter().for_each(|key| settings.carry(facts, key));
         settings

@@ -176,7 +176,7 @@ impl Repository {
 
     /// Gets all that a checkout of a submodule's commit needs, and keeps it from being pruned.
     fn lend(&self, Declared { path, commit, .. }: &Declared, stop: &Stop) -> Result<()> {
-        if !self.has(commit) {
+        if !self.has_commit(commit)? {
             self.update(commit, stop).map_err(|error| {
                 err!(Setup, "the submodule {path} needs {}, which cannot be fetched: {error}", commit.short())
             })?;
@@ -188,19 +188,15 @@ impl Repository {
     fn update(&self, wanted: &CommitId, stop: &Stop) -> Result<()> {
         let remote = self.remote.as_ref().ok_or_else(|| err!(Setup, "your copy of it has no remote"))?;
         self.fetch(remote, stop).run()?;
-        if !self.has(wanted) {
+        if !self.has_commit(wanted)? {
             self.fetch(remote, stop).args([format!("{wanted}:{FETCHED}/{wanted}")]).run()?;
         }
         Ok(())
     }
 
-    fn has(&self, commit: &CommitId) -> bool {
-        self.git(["cat-file", "-e", &format!("{commit}^{{commit}}")]).run().is_ok()
-    }
-
     /// Whether others can get `commit`. If nothing is pushed, a branch of the owner's will do.
     fn publishes(&self, commit: &CommitId, must_be_pushed: bool) -> Result<bool> {
-        if !self.has(commit) {
+        if !self.has_commit(commit)? {
             return Ok(false);
         }
         let list = self.git(["for-each-ref", "--format=%(refname)", "--contains", commit.as_str()]);
