@@ -72,7 +72,9 @@ export class Patches {
 /** A new list of `files` outdates all that was read. */
 export function usePatches(files: readonly ChangedFile[], loadFile: LoadFile): Patches {
   const [, setChanges] = useState(0);
-  const [patches] = useState(() => new Patches(loadFile, () => setChanges((count) => count + 1)));
+  // At a frame the list has just heard of any scrolling, so keeping its place does not undo that.
+  const redraw = (): unknown => requestAnimationFrame(() => setChanges((count) => count + 1));
+  const [patches] = useState(() => new Patches(loadFile, redraw));
   patches.loadFile = loadFile;
   useMemo(() => patches.outdate(), [files]);
   useEffect(() => () => patches.want([]), []);
