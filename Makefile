@@ -1,7 +1,7 @@
 CARGO ?= cargo
 export CARGO
 
-.PHONY: run test lint bench
+.PHONY: run test overnight lint bench
 
 # Builds radian and runs `radian up` on REPO, or else on a small sample project.
 run:
@@ -15,6 +15,15 @@ test: lint
 	scripts/loopback-only $(CARGO) test --workspace --frozen --no-fail-fast
 	npm --prefix web run types -- --check
 	scripts/loopback-only npm --prefix web test
+
+# Runs TASKS tasks under random kills, and audits the result. See docs/reliability.md.
+TASKS ?= 200
+SEED ?= 1
+overnight:
+	scripts/install-system-deps
+	$(CARGO) test --workspace --locked --test blackbox --no-run
+	CAMPAIGN_TASKS=$(TASKS) CAMPAIGN_SEED=$(SEED) scripts/loopback-only \
+		$(CARGO) test --workspace --frozen --test blackbox -- --nocapture tasks::campaign
 
 # Measures radian beside its peers. ROWS="chain list" picks some of the rows.
 bench:

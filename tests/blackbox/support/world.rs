@@ -152,6 +152,10 @@ impl World {
         dir
     }
 
+    pub fn assert_no_process(&self) {
+        leaks::assert_none(&self.root);
+    }
+
     /// `text` with this world's root written as `$WORLD`, for comparing.
     pub fn normalize(&self, text: &str) -> String {
         text.replace(self.root.to_str().unwrap(), "$WORLD")

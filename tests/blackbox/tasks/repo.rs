@@ -142,6 +142,10 @@ impl<'w> Repo<'w> {
         patiently("the task's process did not end", move || slots.iter().for_each(Slot::wait));
     }
 
+    pub fn has_process(&self, task: &str) -> bool {
+        self.slot(task).occupant().is_some()
+    }
+
     /// `kill -9` of the task's worker or gate. Says whether there was one.
     pub fn kill_process_of(&self, task: &str) -> bool {
         self.slot(task).occupant().inspect(|process| process.signal(Signal::KILL)).is_some()
