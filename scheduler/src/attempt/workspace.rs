@@ -106,7 +106,7 @@ impl Worker<'_> {
             Workspace { clone, target, upstream, branch_tip, conflicts: Vec::new(), troubles: Vec::new() };
         let is_pristine = is_new && workspace.branch_tip.is_none();
         if !is_pristine {
-            workspace.clone.remove_stale_locks()?;
+            workspace.clone.recover()?;
             let status = workspace.clone.status()?;
             self.check_branch(workspace.branch_tip.as_ref(), status.head.as_ref())?;
             workspace.conflicts = status.conflicted;

@@ -12,7 +12,7 @@ use hub_core::{Context, Result, bail, files};
 use sessions::changes::Change;
 use sessions::sandbox::{Backend, Policy, Sandbox};
 
-use super::{AUTHOR, Lent, Repository, fields};
+use super::{Lent, Repository, fields};
 use crate::layout::Place;
 use crate::records::Record;
 
@@ -74,15 +74,6 @@ impl PrivateClone {
         self.git(["update-ref", &name, target.as_str()]).output().map(drop)
     }
 
-    /// Merges the target in, leaving any conflict for the agent. Returns git's complaint, if it had one.
-    pub fn merge(&self, repository: &Repository, target: &CommitId) -> Result<Option<String>> {
-        let message = format!("Merge {}", repository.target_name());
-        let merge =
-            self.git(["merge", "--quiet", "--no-ff", "--no-gpg-sign", "-m", &message, target.as_str()]);
-        let merged = merge.by(AUTHOR.0, AUTHOR.1).output()?;
-        Ok((!merged.ending.success()).then(|| merged.error().to_string()))
-    }
-
     /// Those of `paths` that hold conflict markers, but for any that hold some in `target` as well.
     pub fn with_markers(&self, paths: &[String], target: &CommitId) -> Result<Vec<String>> {
         let search = |revision: &[&str]| {
@@ -96,7 +87,7 @@ impl PrivateClone {
 
     /// A git command that is killed leaves its lock, which would stop every later one. Nothing else
     /// may be running in the clone.
-    pub fn remove_stale_locks(&self) -> Result<()> {
+    pub(super) fn remove_stale_locks(&self) -> Result<()> {
         let line = "find .git -path .git/objects -prune -o -type f -name '*.lock' -exec rm -f {} +";
         self.housekeep(self.sandbox.shell(line).stdin(Stdio::null()))
     }

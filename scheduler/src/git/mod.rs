@@ -5,6 +5,7 @@
 
 mod blobs;
 mod candidate;
+mod catch_up;
 mod clone;
 mod commit_hooks;
 mod committer;

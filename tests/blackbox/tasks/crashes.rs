@@ -200,6 +200,52 @@ fn a_killed_worker_is_noticed_at_once_and_its_files_reach_the_next_attempt() {
     assert_eq!(repo.read("draft.txt"), format!("{task}-1\n{task}-2\n"));
 }
 
+/// A directive after which `line` runs whenever git writes `b.txt` in the clone.
+fn on_checkout_of_b(line: &str) -> String {
+    let attribute = "mkdir -p .git/info; echo 'b.txt filter=x' > .git/info/attributes";
+    format!("RUN: {attribute}; git config filter.x.smudge '{line}; cat'")
+}
+
+#[test]
+fn half_a_merge_of_the_target_is_not_taken_for_the_agents_work() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "merge"));
+    let first_turn =
+        [on_checkout_of_b(&latch.line()), "RUN: echo mine >> README.md".into(), "FAIL: Later".into()];
+    let task = repo.queue("one", &first_turn.map(|line| format!("FIRST: {line}\n")).concat(), "run");
+    repo.start(&task);
+    for path in ["a.txt", "added.txt", "b.txt"] {
+        repo.commit(path, "a mistake\n");
+    }
+    repo.arc(&["retry", &task]).ok();
+    repo.pass();
+    let merge = latch.reached();
+    assert!(repo.kill_process_of(&task));
+    merge.assert_killed();
+    repo.wait_for_exit(&task);
+    repo.git(&["revert", "--no-edit", "HEAD~3.."]);
+    let before = repo.main();
+
+    assert_has(repo.start(&task), "review.awaiting_human");
+    repo.merge(&task);
+    assert_eq!(repo.git(&["diff", "--name-status", &before, "main"]), "M\tREADME.md");
+}
+
+#[test]
+fn edits_that_keep_the_target_from_being_merged_in_are_never_off_the_disk() {
+    let world = world();
+    let (repo, rewritten) = (Repo::new(&world), world.path("shared/rewritten"));
+    let watch = on_checkout_of_b(&format!("touch {}", rewritten.display()));
+    let task = repo.task("one", &format!("{watch}\nRUN: echo mine > b.txt\nPROMPT:\nFAIL: Later"));
+    repo.start(&task);
+    repo.commit("b.txt", "theirs\n");
+    repo.start(&task);
+
+    let conversation = repo.store(&format!("runs/{task}/attempts/{task}-2/result.jsonl"));
+    assert_has(world.read(conversation), "`main` could not be merged in");
+    assert!(!rewritten.exists());
+}
+
 #[test]
 fn what_a_killed_install_left_is_not_taken_for_the_agents_work() {
     let world = world();
