@@ -149,7 +149,7 @@ impl Repository {
             return Ok(Landing::TargetMoved);
         };
         if let Some(checkout) = branch.checked_out_in {
-            return fast_forward(checkout, candidate, slot);
+            return fast_forward(checkout, base, candidate, slot);
         }
         // Unlike update-ref, this refuses a branch that is being rebased or bisected.
         let refspec = format!("{candidate}:refs/heads/{}", self.target_branch);
@@ -167,7 +167,7 @@ impl Repository {
 }
 
 /// Git moves the branch and the files together, and refuses if that would overwrite an edit.
-fn fast_forward(checkout: PathBuf, candidate: &CommitId, slot: File) -> Result<Landing> {
+fn fast_forward(checkout: PathBuf, base: &CommitId, candidate: &CommitId, slot: File) -> Result<Landing> {
     let merge = [
         "merge",
         "--quiet",
@@ -180,6 +180,11 @@ fn fast_forward(checkout: PathBuf, candidate: &CommitId, slot: File) -> Result<L
     let merged = Git::new(&checkout, merge).stdin(slot).synced().output()?;
     if merged.ending.success() {
         return Ok(Landing::Landed);
+    }
+    // The files move first. If the branch is then locked, or the owner has just committed, git leaves
+    // them staged, for the owner's next commit to take along unchecked.
+    if merged.stderr.contains("update_ref failed for ref 'HEAD'") {
+        Git::new(&checkout, ["read-tree", "-m", "-u", candidate.as_str(), base.as_str()]).run()?;
     }
     let paths: Vec<String> =
         merged.stderr.lines().filter_map(|line| line.strip_prefix('\t')).map(str::to_owned).collect();

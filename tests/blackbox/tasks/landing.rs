@@ -39,6 +39,20 @@ fn a_task_waits_for_edits_that_are_in_its_way_and_names_them() {
 }
 
 #[test]
+fn a_branch_that_cannot_follow_the_files_leaves_none_of_them_in_the_checkout() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let task = repo.verified("one", &format!("{ADD_FILE}\nRUN: echo agent > a.txt"));
+    repo.write("b.txt", "mine\n");
+    let lock = world.write(repo.dir.join(".git/refs/heads/main.lock"), "");
+    assert_has(repo.arc(&["merge", &task]).fails(1), "main.lock");
+    assert_eq!(repo.git(&["status", "--porcelain"]), " M b.txt");
+
+    std::fs::remove_file(lock).unwrap();
+    assert_eq!(repo.merge(&task), repo.main());
+}
+
+#[test]
 fn merges_at_the_same_moment_all_land_and_leave_the_checkout_clean() {
     let world = world();
     let repo = Repo::new(&world);
