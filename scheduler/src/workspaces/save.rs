@@ -16,7 +16,7 @@ use super::listing::Listing;
 use super::names::Saved;
 use crate::Project;
 use crate::git::lfs::{self, LargeFiles, Pointer};
-use crate::git::{Lent, Mode, PrivateClone, SavedTree};
+use crate::git::{Lent, Mode, PrivateClone, Repository, SavedTree};
 use crate::layout::Place;
 use crate::model::Task;
 use crate::records::Record;
@@ -31,8 +31,17 @@ pub struct Save {
 impl Save {
     /// The slot proves that nothing of the task's runs there.
     pub fn of(project: &Project, task: &Task, _slot: &Vacancy, stop: &Stop) -> Result<Self> {
+        let repository = project.repository(&*project.config()?)?;
+        let earlier = repository.saved(&task.id)?;
+        match Self::make(project, &repository, task, stop) {
+            // The git of a save that was killed has finished meanwhile.
+            Err(_) if repository.saved(&task.id)? != earlier => Self::make(project, &repository, task, stop),
+            made => made,
+        }
+    }
+
+    fn make(project: &Project, repository: &Repository, task: &Task, stop: &Stop) -> Result<Self> {
         let (config, place) = (project.config()?, project.layout.task_place(&task.id));
-        let repository = project.repository(&config)?;
         let branch_tip = repository.branch_tip(&task.id.branch())?;
         let named = [&branch_tip, &task.head_sha, &task.base_sha, &task.merged_sha];
         let kept = repository.kept_for(&task.id, named.into_iter().flatten())?;
@@ -41,7 +50,7 @@ impl Save {
         for root in clones(&place)? {
             let backend = Backend::probe_unless_recent(&project.settings)?;
             let place = Place { clone: root.clone(), ..place.clone() };
-            let clone = PrivateClone::open(&backend, &repository, place, &[], stop)?;
+            let clone = PrivateClone::open(&backend, repository, place, &[], stop)?;
             // A damaged clone's bytes are worth saving all the same.
             clone.stop_borrowing(&kept).unwrap_or_else(|error| tracing::debug!("{error}"));
             listings.push(Listing::of(&clone, &root, &lent, &config.workspace)?);

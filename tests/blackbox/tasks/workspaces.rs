@@ -279,6 +279,21 @@ fn a_clean_up_that_is_killed_at_any_step_loses_nothing() {
 }
 
 #[test]
+fn a_save_that_the_git_of_a_killed_one_overtakes_starts_over() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let (task, clone) = repo.abandoned("RUN: echo x > x.txt");
+    let earlier = repo.git(&["commit-tree", "main^{tree}", "-m", "An earlier save"]);
+    let git = which::which("git").unwrap().display().to_string();
+    let overtake = format!("{git} update-ref refs/radian/saved/{task} {earlier}");
+    world.program("git", &format!("case \"$*\" in *fast-import*) {overtake} ;; esac\nexec {git} \"$@\""));
+
+    repo.arc(&["gc"]).ok();
+    assert!(!clone.exists());
+    assert_eq!(world.read(repo.restore(&task).join("x.txt")), "x\n");
+}
+
+#[test]
 fn a_clone_whose_record_was_deleted_is_saved_with_the_next() {
     let world = world();
     let repo = Repo::new(&world);
