@@ -57,6 +57,19 @@ fn in_each_phase_that_has_one_while_a_hub_watches() {
 }
 
 #[test]
+fn an_agent_that_ignores_cancel_and_sigterm_is_killed_and_the_next_task_runs() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "agent"));
+    repo.configure("limits.cancel_grace_secs = 1");
+    let task = repo.queue("deaf", &format!("RUN: trap '' TERM; {}\nHANG:", latch.line()), "run");
+    repo.pass();
+    let agent = latch.reached();
+    assert_has(repo.arc(&["cancel", &task]).ok(), "failed.cancelled");
+    agent.assert_killed();
+    repo.verified("next", ADD_FILE);
+}
+
+#[test]
 fn a_plan_goes_with_its_open_tasks_and_is_then_final() {
     let world = world();
     let (repo, latch) = (Repo::new(&world), Latch::new(&world, "agent"));

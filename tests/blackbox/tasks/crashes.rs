@@ -200,6 +200,25 @@ fn a_killed_worker_is_noticed_at_once_and_its_files_reach_the_next_attempt() {
     assert_eq!(repo.read("draft.txt"), format!("{task}-1\n{task}-2\n"));
 }
 
+#[test]
+fn after_hub_and_worker_die_mid_turn_the_task_can_be_cancelled_and_its_slot_is_free() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "agent"));
+    let task = repo.queue("one", &format!("RUN: {}", latch.line()), "run");
+    let next = repo.queue("two", ADD_FILE, "merge");
+    let mut hub = world.hub();
+    let agent = latch.reached();
+    hub.end_with(Signal::KILL);
+    assert!(repo.kill_process_of(&task));
+    agent.assert_killed();
+
+    let mut hub = world.hub();
+    hub.stdout.wait_for(&format!("{task}-1 terminated -> todo.retry_wait"));
+    hub.post(&repo.url(&format!("{task}/cancel")), "").json();
+    assert_lands(&repo, &mut hub, &next);
+    assert_eq!(repo.phase(&task), "failed.cancelled");
+}
+
 /// A directive after which `line` runs whenever git writes `b.txt` in the clone.
 fn on_checkout_of_b(line: &str) -> String {
     let attribute = "mkdir -p .git/info; echo 'b.txt filter=x' > .git/info/attributes";
