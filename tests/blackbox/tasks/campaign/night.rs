@@ -118,9 +118,8 @@ impl<'r> Night<'r> {
         let (id, place) = (&task.id, |phase: &str| COURSE.iter().position(|step| *step == phase));
         match task.role {
             Role::Cancelled(from) if place(&task.phase) >= place(from) => {
-                if self.repo.arc(&["cancel", id]).stdout.contains("failed.cancelled") {
-                    self.so_far.cancelled.insert(id.clone());
-                }
+                let is_cancelled = self.repo.arc(&["cancel", id]).stdout.contains("failed.cancelled");
+                self.so_far.cancelled.extend(is_cancelled.then(|| id.clone()));
             }
             Role::Approved if task.phase == "awaiting_human" && self.dice.roll(3) == 0 => {
                 self.so_far.approved.insert(id.clone());
@@ -152,15 +151,36 @@ impl<'r> Night<'r> {
                 self.dice.dawdle(300);
                 self.kill_a_command();
             }
-            14 => {
-                self.so_far.owner.edit();
-                if self.so_far.owner.commit() {
-                    self.count("owner's commits");
-                }
-            }
+            14 => self.commit(),
             15 => drop(self.request_a_task()),
+            16 | 17 if self.await_landing() => self.kill_hub(),
+            18 if self.await_landing() => self.commit(),
             _ => {}
         }
+    }
+
+    /// A landing is too brief to be hit by chance. This waits for the end of the queue's gate, if one runs.
+    fn await_landing(&mut self) -> bool {
+        let Some(lead) = self.with_a_process(&["integrating"]).pop() else { return false };
+        let started = Instant::now();
+        while self.repo.has_process(&lead.id) && started.elapsed() < PATIENCE / 10 {
+            self.dice.dawdle(5);
+        }
+        self.dice.dawdle(80);
+        true
+    }
+
+    fn commit(&mut self) {
+        if self.so_far.owner.commit() {
+            self.count("owner's commits");
+        }
+        self.so_far.owner.edit();
+    }
+
+    fn with_a_process(&self, phases: &[&str]) -> Vec<Task> {
+        let mut tasks = self.board();
+        tasks.retain(|task| phases.contains(&task.phase.as_str()) && self.repo.has_process(&task.id));
+        tasks
     }
 
     fn kill_hub(&mut self) {
@@ -171,8 +191,7 @@ impl<'r> Night<'r> {
     }
 
     fn kill_one_of(&mut self, phases: &[&str], what: &str) {
-        let mut tasks = self.board();
-        tasks.retain(|task| phases.contains(&task.phase.as_str()) && self.repo.has_process(&task.id));
+        let tasks = self.with_a_process(phases);
         if self.dice.pick(&tasks).is_some_and(|task| self.repo.kill_process_of(&task.id)) {
             self.count(what);
         }
