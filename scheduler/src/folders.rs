@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use hub_core::process::{self, Limits, Stop};
+use hub_core::process::{self, Limits, Stop, Vacancy};
 use hub_core::{Context, Result, bail, files, text};
 
 /// What is directly in `dir`, by name.
@@ -45,10 +45,10 @@ pub fn size(path: &Path) -> u64 {
 }
 
 /// Copies `from`, with its links and times, to `to`, which must not exist.
-pub fn copy(from: &Path, to: &Path, stop: &Stop) -> Result<()> {
+pub fn copy(from: &Path, to: &Path, filler: &Vacancy, stop: &Stop) -> Result<()> {
     let mut said = files::scratch("")?;
     let mut cp = Command::new("cp");
-    cp.arg("-a").args([from, to]).stdin(Stdio::null()).stderr(said.try_clone().at(to)?);
+    cp.arg("-a").args([from, to]).stdin(filler.share()?).stderr(said.try_clone().at(to)?);
     let ending = process::run(&mut cp, &Limits { stop: stop.clone(), ..Limits::default() });
     if !ending.context("cannot run cp")?.success() {
         let said = files::tail(&mut said, 400).unwrap_or_default();

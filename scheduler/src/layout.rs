@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use hub_core::process::Slot;
-use hub_core::{Home, Result, digest, files};
+use hub_core::process::{Slot, Vacancy};
+use hub_core::{Home, Result, digest, err, files};
 
 use crate::model::{AttemptId, PlanId, TaskId};
 
@@ -161,5 +162,15 @@ pub struct Place {
 impl Place {
     pub fn at(dir: PathBuf) -> Self {
         Self { clone: dir.join("clone"), private: dir.join("private"), cache: dir.join("cache"), dir }
+    }
+
+    /// Held by a program that fills the folders from outside the sandbox. It runs on if its gate or
+    /// worker is killed, so the next waits for it before clearing them.
+    pub fn filler(&self) -> Slot {
+        Slot::at(self.dir.join("filler.lock"))
+    }
+
+    pub fn reserve_filler(&self) -> Result<Vacancy> {
+        self.filler().reserve(Duration::MAX)?.ok_or_else(|| err!(Busy, "{} is in use", self.dir.display()))
     }
 }

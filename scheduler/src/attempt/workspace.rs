@@ -124,6 +124,7 @@ impl Worker<'_> {
     ) -> Result<PrivateClone> {
         let (place, unfinished) = (&fresh.place, fresh.place.dir.join("unfinished"));
         if unfinished.exists() {
+            place.filler().wait();
             folders::remove(&place.clone)?;
         } else if place.clone.exists() {
             // Its record is gone, but an agent may have worked there. It is saved with the new one.

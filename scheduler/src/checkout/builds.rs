@@ -71,6 +71,7 @@ impl Builds {
     /// Clears the place. The last gate's build becomes the one to copy if its tree is the target's
     /// now, and otherwise goes. Returns the one to copy.
     pub fn settle(&self, repository: &Repository, target: &CommitId) -> Result<Option<Built>> {
+        self.place().filler().wait();
         discard(&self.place().dir)?;
         let has_landed = |last: &Built| {
             repository.tree_of(&last.commit).is_ok_and(|tree| repository.tree_of(target) == Ok(tree))
@@ -97,18 +98,14 @@ impl Builds {
 
     pub fn lend_cache(&self) -> Result<()> {
         let place = self.place();
-        fs::create_dir_all(&place.dir).at(&place.dir)?;
-        self.or_discard(folders::copy(&Place::at(self.landed()).cache, &place.cache, &self.stop))
+
+        let (cache, filler) = (Place::at(self.landed()).cache, place.reserve_filler()?);
+        self.or_discard(folders::copy(&cache, &place.cache, &filler, &self.stop))
     }
 
     /// Says whether there was any.
     pub fn lend_output(&self, config: &WorkspaceConfig) -> Result<bool> {
-        self.or_discard(inherit::build(
-            &Place::at(self.landed()).clone,
-            &self.place().clone,
-            config,
-            &self.stop,
-        ))
+        self.or_discard(inherit::build(&Place::at(self.landed()).clone, &self.place(), config, &self.stop))
     }
 
     /// Keeps what the checks built, in case their tree lands.

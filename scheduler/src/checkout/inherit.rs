@@ -8,17 +8,18 @@ use hub_core::{Context, Result, digest};
 
 use crate::config::WorkspaceConfig;
 use crate::folders;
+use crate::layout::Place;
 
 /// Copies the build folders of `earlier` into `fresh`. Each file that is the same in both gets its
 /// earlier time, so only the others are newer than the build. Says whether there was any to copy.
-pub fn build(earlier: &Path, fresh: &Path, config: &WorkspaceConfig, stop: &Stop) -> Result<bool> {
-    let mut found = Found::default();
+pub fn build(earlier: &Path, place: &Place, config: &WorkspaceConfig, stop: &Stop) -> Result<bool> {
+    let (fresh, mut found) = (&place.clone, Found::default());
     found.compare(earlier, fresh, "".as_ref(), config)?;
     if found.build_dirs.is_empty() {
         return Ok(false);
     }
     for dir in &found.build_dirs {
-        folders::copy(&earlier.join(dir), &fresh.join(dir), stop)?;
+        folders::copy(&earlier.join(dir), &fresh.join(dir), &place.reserve_filler()?, stop)?;
     }
     for (path, was) in &found.alike {
         let (before, path) = (earlier.join(path), fresh.join(path));

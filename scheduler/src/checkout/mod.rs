@@ -137,6 +137,7 @@ pub fn abandoned_readings(layout: &Layout) -> Result<Vec<PathBuf>> {
 }
 
 pub fn remove_reading(dir: &Path) -> Result<()> {
+    Place::at(dir.into()).filler().wait();
     folders::remove(dir).and_then(|()| files::remove(&dir.with_extension("lock")))
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use hub_core::files::{self, Durability};
 use hub_core::git::{CommitId, Git};
-use hub_core::process::Stop;
+use hub_core::process::{Stop, Vacancy};
 use hub_core::{Context, Result, bail, digest, err};
 use serde::{Deserialize, Serialize};
 use sessions::sandbox::Backend;
@@ -68,8 +68,9 @@ impl Fresh<'_> {
     ) -> Result<PrivateClone> {
         let (repository, place) = (self.repository, &self.place);
         repository.fetch_promised(self.commit, self.stop)?;
-        self.init()?;
-        self.git(["reset", "--quiet", "--hard", self.commit.as_str()]).run()?;
+        let filler = place.reserve_filler()?;
+        self.init(&filler)?;
+        self.git(["reset", "--quiet", "--hard", self.commit.as_str()]).stdin(filler.share()?).run()?;
 
         let filtered = self.filtered_files()?;
         let mut settings = Settings::default();
@@ -109,10 +110,12 @@ impl Fresh<'_> {
         Ok(clone)
     }
 
-    fn init(&self) -> Result<()> {
+    fn init(&self, filler: &Vacancy) -> Result<()> {
         let (facts, git_dir) = (&self.repository.facts, self.place.clone.join(".git"));
         let init = self.git(["init", "--quiet", "--template=", "--initial-branch", self.branch]);
-        init.args(["--object-format", &facts.object_format]).env("GIT_DEFAULT_REF_FORMAT", "files").run()?;
+        let init =
+            init.args(["--object-format", &facts.object_format]).env("GIT_DEFAULT_REF_FORMAT", "files");
+        init.stdin(filler.share()?).run()?;
 
         let write = |name: &str, bytes: &[u8]| files::write(&git_dir.join(name), bytes, Durability::Unsynced);
         write("objects/info/alternates", facts.common_dir.join("objects").as_os_str().as_encoded_bytes())?;

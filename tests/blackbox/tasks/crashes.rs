@@ -219,6 +219,27 @@ fn after_hub_and_worker_die_mid_turn_the_task_can_be_cancelled_and_its_slot_is_f
     assert_eq!(repo.phase(&task), "failed.cancelled");
 }
 
+#[test]
+fn a_checkout_that_outlives_its_worker_or_gate_is_waited_for() {
+    let world = world();
+    let repo = Repo::new(&world);
+    repo.check_with(&["true"]);
+    let (git, shared) = (which::which("git").unwrap(), world.path("shared"));
+    // The first checkout in each place kills its parent, is slow, and notes if its folder is still there.
+    let orphan = "kill -9 $PPID; sleep 0.5; [ -d .git ] && echo $place >> $shared/undisturbed";
+    let script = format!(
+        "shared={shared:?} place=$(basename ${{PWD%/*/*}})\n\
+         case \"$*\" in *'reset --quiet --hard'*) mkdir $shared/$place && {{ {orphan}; exit; }} ;; esac\n\
+         exec {git:?} \"$@\""
+    );
+    world.program("git", &script);
+    let task = repo.task("one", ADD_FILE);
+
+    assert_has(repo.start(&task), "todo.retry_wait");
+    assert_has(repo.start(&task), "review.awaiting_human");
+    assert_eq!(world.read("shared/undisturbed"), "tasks\ngates\n");
+}
+
 /// A directive after which `line` runs whenever git writes `b.txt` in the clone.
 fn on_checkout_of_b(line: &str) -> String {
     let attribute = "mkdir -p .git/info; echo 'b.txt filter=x' > .git/info/attributes";
