@@ -1,5 +1,6 @@
 //! Running other programs: each in a process group of its own, within limits, leaving nothing behind.
 
+mod deadline;
 mod identity;
 mod own_binary;
 mod slot;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 
+pub use deadline::Deadline;
 pub use identity::ProcessId;
 pub use own_binary::OwnBinary;
 pub use rustix::process::Signal;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use hub_core::git::{CommitId, Git};
-use hub_core::process::{Ending, Stop, Vacancy};
+use hub_core::process::{Deadline, Ending, Stop, Vacancy};
 use hub_core::{Result, bail, text};
 
 use super::Repository;
@@ -141,7 +141,8 @@ impl Repository {
     pub(super) fn push_to(&self, remote: &str, commit: &CommitId, branch: &str) -> Git {
         let refspec = format!("{commit}:refs/heads/{branch}");
         let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", remote, &refspec];
-        self.git(push).timeout(Some(self.remote_timeout))
+        let limit = Some(self.remote_timeout);
+        Git::new(&Deadline { launcher: &self.root, limit }, push).timeout(limit)
     }
 
     fn advance_local_branch(&self, candidate: &CommitId, base: &CommitId, slot: File) -> Result<Landing> {

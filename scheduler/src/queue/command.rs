@@ -1,6 +1,6 @@
 //! The `command` method: the owner's own shell line lands the candidate.
 
-use hub_core::process::{Ending, Launcher, Vacancy};
+use hub_core::process::{Deadline, Ending, Launcher, Vacancy};
 use hub_core::{Result, bail, files, text};
 
 use super::batch::Checked;
@@ -20,7 +20,8 @@ impl Driver<'_> {
     ) -> Result<Landing> {
         let line = self.config.integration.command.as_deref().unwrap_or_default();
         let (layout, config) = (&self.project.layout, &self.config);
-        let mut command = layout.root.shell(line);
+        let limits = hooks::limits(config, self.stop);
+        let mut command = Deadline { launcher: &layout.root, limit: limits.timeout }.shell(line);
         command.envs(hooks::variables(layout, config, task)).envs([
             ("ARC_HOOK", "integration"),
             ("ARC_CANDIDATE_SHA", checked.batch.tip.as_str()),
@@ -30,7 +31,7 @@ impl Driver<'_> {
         ]);
         let log = layout.attempt(&checked.own.attempt).join("merge-command.log");
         files::remove(&log)?;
-        let ran = hand_over::run(command, queue, &hooks::limits(config, self.stop), &log)?;
+        let ran = hand_over::run(command, queue, &limits, &log)?;
         shell::refuse_unstarted(line, ran.ending, &log)?;
 
         let failed = |how: String| Landing::Failed(format!("the merge command {how}; see {}", log.display()));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hub_core::git::CommitId;
-use hub_core::process::{Launcher, Limits, Vacancy};
+use hub_core::process::{Deadline, Launcher, Limits, Vacancy};
 use hub_core::{Context, Result, bail, err, files, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -166,12 +166,19 @@ impl<'a> Forge<'a> {
     }
 
     fn gh(&self, verb: &str, args: &[&str]) -> Result<Ran> {
-        let mut command = self.root.command("gh".as_ref());
+        let mut command =
+            Deadline { launcher: &self.root, limit: self.limits.timeout }.command("gh".as_ref());
         command.args(["pr", verb]).args(args);
         command.envs([("GH_PROMPT_DISABLED", "1"), ("GH_NO_UPDATE_NOTIFIER", "1"), ("CLICOLOR_FORCE", "0")]);
         command.env_remove("GH_FORCE_TTY");
-        let ran = hand_over::run(command, self.queue, &self.limits, &self.log())
-            .map_err(|error| err!(Setup, "{error}; the `pr` method needs GitHub's `gh`, signed in"))?;
+        let ran = hand_over::run(command, self.queue, &self.limits, &self.log())?;
+        if let Some(126 | 127) = ran.ending.code() {
+            bail!(
+                Setup,
+                "cannot run gh ({}); the `pr` method needs GitHub's `gh`, signed in",
+                text::one_line(&ran.stderr)
+            );
+        }
         if !ran.ending.success() {
             bail!(
                 Failed,

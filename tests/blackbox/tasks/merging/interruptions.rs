@@ -124,3 +124,19 @@ fn a_push_that_outlives_the_hub_lands_each_member_once_and_none_can_be_cancelled
     let merged = tasks.map(|task| repo.text(&task, "merged_sha")).join("\n");
     assert_eq!(world.git(&remote, &["rev-list", "--reverse", &format!("{}..main", repo.main())]), merged);
 }
+
+#[test]
+fn a_push_that_hangs_after_its_hub_was_killed_ends_at_its_time_limit() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "push"));
+    repo.add_remote();
+    repo.remote_hook("pre-receive", &latch.line());
+    let [task] = repo.adding(["a"]);
+    repo.configure("limits.git_remote_timeout_secs = 3");
+    repo.let_merge(&task);
+    let (mut hub, pushing) = (world.hub(), latch.reached());
+    hub.end_with(Signal::KILL);
+
+    pushing.assert_killed();
+    assert_has(repo.settle(&task), "done.merged");
+}
