@@ -8,7 +8,7 @@ use hub_core::{Result, bail};
 
 use super::clean_up::{clean_up, empty_trash, note_problem, tasks_on_disk, throw_away};
 use crate::actions::Owner;
-use crate::model::{State, TaskId};
+use crate::model::{Phase, State, TaskId};
 use crate::{Project, checkout, folders};
 
 struct Collector<'a> {
@@ -91,6 +91,9 @@ impl Collector<'_> {
             Err(error) => Ok(Fate::Kept(error.to_string())),
             Ok(task) if !matches!(task.state(), State::Done | State::Failed) => {
                 Ok(Fate::Kept("not finished".into()))
+            }
+            Ok(task) if task.phase() == Phase::Exhausted => {
+                Ok(Fate::Kept("it can be retried; cancel it to free this".into()))
             }
             Ok(task) => self.free(|| clean_up(project, task, stop)).inspect_err(|error| {
                 let _ = note_problem(layout, id, &error.to_string());

@@ -307,3 +307,17 @@ fn a_clone_whose_record_was_deleted_is_saved_with_the_next() {
         repo.shell(&format!("cd {}; cat clone.*/draft.txt draft.txt", repo.restore(&task).display()));
     assert_eq!(drafts.ok(), format!("{task}-1\n{task}-2"));
 }
+
+#[test]
+fn gc_keeps_the_workspace_that_a_retry_goes_on_in() {
+    let world = world();
+    let repo = Repo::new(&world);
+    repo.configure("limits.max_attempts = 1");
+    let task =
+        repo.task("one", "RUN: echo try >> tries.txt\nOBEY: [ $(wc -l < tries.txt) = 3 ] || echo FAIL: No");
+    repo.start(&task);
+    assert_has(repo.start(&task), "failed.exhausted");
+    assert_has(repo.arc(&["gc"]).ok(), "failed.exhausted (it can be retried");
+    repo.arc(&["retry", &task]).ok();
+    assert_has(repo.start(&task), "review.awaiting_human");
+}
