@@ -197,12 +197,11 @@ impl Pass<'_, '_> {
         capacity: &mut dyn Capacity,
     ) -> Result<()> {
         let mut occupancy = Occupancy::of(self.driver.project)?;
-        // What keeps one task of a flow from starting, such as a missing agent, keeps them all.
-        let mut held_flows = HashSet::new();
+        // What keeps one task from starting, such as a missing agent, keeps all with the same worker.
+        let mut held_workers = HashSet::new();
         for (plan, task) in ready {
-            if occupancy.queue_reason(&self.driver.config, task).is_some()
-                || held_flows.contains(task.flow_name())
-            {
+            let worker = (task.flow_name(), &task.agent);
+            if occupancy.queue_reason(&self.driver.config, task).is_some() || held_workers.contains(&worker) {
                 continue;
             }
             if let Some(hold) = holds.on(plan, task) {
@@ -223,7 +222,7 @@ impl Pass<'_, '_> {
             } else if started {
                 occupancy = Occupancy::of(self.driver.project)?;
             } else if self.held.contains(&task.id) {
-                held_flows.insert(task.flow_name());
+                held_workers.insert(worker);
             }
         }
         Ok(())

@@ -125,3 +125,12 @@ fn a_pause_holds_an_automatic_merge_until_the_owner_makes_it_their_own() {
     assert_eq!(repo.main(), main);
     assert_eq!(repo.merge(&task), repo.main());
 }
+
+#[test]
+fn a_task_whose_own_agent_is_missing_holds_up_no_other() {
+    let world = world();
+    let repo = Repo::new(&world);
+    repo.arc(&["do", ADD_FILE, "--agent", "absent"]).ok();
+    let next = repo.queue("next", ADD_FILE, "run");
+    assert_has(repo.settle(&next), &format!("{next}-1 verify -> review.awaiting_human"));
+}
