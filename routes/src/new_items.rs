@@ -86,7 +86,15 @@ inventory::submit! {
 
 fn queue_task(owner: &mut Owner<'_>, call: &Call) -> Result<String> {
     let QuickTaskRequest { brief, title, flow, agent, auto, priority } = body(call)?;
-    let quick = QuickTask { brief, title, flow, agent, auto: auto.unwrap_or(Auto::Run), priority };
+    let quick = QuickTask {
+        brief,
+        title,
+        flow,
+        agent,
+        auto: auto.unwrap_or(Auto::Run),
+        priority,
+        limits: Vec::new(),
+    };
     owner.add_and_queue(quick).map(|id| id.to_string())
 }
 

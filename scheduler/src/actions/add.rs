@@ -3,6 +3,7 @@
 use hub_core::{Result, bail, text};
 use sessions::agents::AgentName;
 
+use super::budget::{NewLimit, limit_task};
 use super::{Author, Owner, checked_body, checked_text};
 use crate::Project;
 use crate::attempt::agent_for;
@@ -34,6 +35,7 @@ pub struct QuickTask {
     pub agent: Option<AgentName>,
     pub auto: Auto,
     pub priority: Option<Priority>,
+    pub limits: Vec<NewLimit>,
 }
 
 impl Owner<'_> {
@@ -81,6 +83,7 @@ impl Owner<'_> {
                 review_fix_level: None,
             };
             let task = add_task(store, &config, &id, new)?;
+            limit_task(store.task(&task)?, &quick.limits);
             let plan = store.plan(&id)?;
             plan.priority = quick.priority;
             plan.confirm()?;

@@ -4,7 +4,7 @@ use hub_core::Result;
 
 use super::Owner;
 use crate::budget;
-use crate::model::{Auto, ItemId, Measure, Phase, Trigger};
+use crate::model::{Auto, ItemId, Measure, Phase, Task, Trigger};
 use crate::store::AnyItem;
 
 /// A limit to set, or with `None` to take away.
@@ -16,22 +16,15 @@ impl Owner<'_> {
         let (project, config) = (self.project, self.project.config()?);
         if !changes.is_empty() {
             project.write(|store| {
-                let (cost, tokens, secs) = match project.store.item(id)? {
+                match project.store.item(id)? {
                     AnyItem::Plan(plan) => {
                         let plan = store.open_plan(&plan.id)?;
-                        (&mut plan.max_cost_usd, &mut plan.max_tokens, &mut plan.max_wall_time_secs)
+                        set(
+                            changes,
+                            (&mut plan.max_cost_usd, &mut plan.max_tokens, &mut plan.max_wall_time_secs),
+                        )
                     }
-                    AnyItem::Task(task) => {
-                        let task = store.task(&task.id)?;
-                        (&mut task.max_cost_usd, &mut task.max_tokens, &mut task.max_agent_time_secs)
-                    }
-                };
-                for &(measure, max) in changes {
-                    match measure {
-                        Measure::Cost => *cost = max,
-                        Measure::Tokens => *tokens = max.map(|max| max as u64),
-                        Measure::Time => *secs = max.map(|max| max as u64),
-                    }
+                    AnyItem::Task(task) => limit_task(store.task(&task.id)?, changes),
                 }
                 Ok(())
             })?;
@@ -70,5 +63,19 @@ impl Owner<'_> {
         })?;
         self.say(format!("{id}: {released} task(s) ready"));
         Ok(())
+    }
+}
+
+pub(super) fn limit_task(task: &mut Task, changes: &[NewLimit]) {
+    set(changes, (&mut task.max_cost_usd, &mut task.max_tokens, &mut task.max_agent_time_secs));
+}
+
+fn set(changes: &[NewLimit], (cost, tokens, secs): (&mut Option<f64>, &mut Option<u64>, &mut Option<u64>)) {
+    for &(measure, max) in changes {
+        match measure {
+            Measure::Cost => *cost = max,
+            Measure::Tokens => *tokens = max.map(|max| max as u64),
+            Measure::Time => *secs = max.map(|max| max as u64),
+        }
     }
 }

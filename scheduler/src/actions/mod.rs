@@ -22,6 +22,7 @@ use hub_core::process::Stop;
 use hub_core::{Result, bail, text};
 
 pub use self::add::{NewTask, QuickTask, title_from};
+pub use self::budget::NewLimit;
 pub use self::edit::{PlanEdit, TaskEdit};
 pub use self::import::{ImportSource, Imported};
 pub use self::lead::Lead;

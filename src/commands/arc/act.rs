@@ -4,7 +4,7 @@ use hub_core::Result;
 use hub_core::process::Stop;
 use hub_core::terminal::{say, warn};
 use scheduler::Project;
-use scheduler::actions::Owner;
+use scheduler::actions::{NewLimit, Owner};
 use scheduler::model::Measure;
 
 #[derive(clap::Subcommand)]
@@ -76,18 +76,34 @@ pub enum Command {
     /// Show a task's or a plan's budgets, or set them. `none` takes one away
     Budget {
         id: String,
-        /// In US dollars
-        #[arg(long, value_name = "DOLLARS")]
-        cost: Option<String>,
-        /// Such as 500k or 20M, cached ones included
-        #[arg(long, value_name = "COUNT")]
-        tokens: Option<String>,
-        /// For which agents may run, such as 90m or 8h
-        #[arg(long, value_name = "SPAN")]
-        time: Option<String>,
+        #[command(flatten)]
+        limits: LimitArgs,
     },
     /// Zero what counts against a task's or a plan's budgets
     ResetBudget { id: String },
+}
+
+#[derive(clap::Args)]
+pub struct LimitArgs {
+    /// The most that may be spent, in US dollars
+    #[arg(long, value_name = "DOLLARS")]
+    cost: Option<String>,
+    /// The most tokens, such as 500k or 20M, cached ones included
+    #[arg(long, value_name = "COUNT")]
+    tokens: Option<String>,
+    /// For how long agents may run, such as 90m or 8h
+    #[arg(long, value_name = "SPAN")]
+    time: Option<String>,
+}
+
+impl LimitArgs {
+    pub fn parse(self) -> Result<Vec<NewLimit>> {
+        let given = [(Measure::Cost, self.cost), (Measure::Tokens, self.tokens), (Measure::Time, self.time)];
+        let parse = |(measure, text): (Measure, Option<String>)| {
+            Some(measure.parse_limit(&text?).map(|max| (measure, max)))
+        };
+        given.into_iter().filter_map(parse).collect()
+    }
 }
 
 impl Command {
@@ -103,13 +119,7 @@ impl Command {
             Self::Priority { plan, priority } => {
                 return owner.set_priority(&plan.parse()?, priority.parse()?);
             }
-            Self::Budget { id, cost, tokens, time } => {
-                let given = [(Measure::Cost, cost), (Measure::Tokens, tokens), (Measure::Time, time)];
-                let limits = given.into_iter().filter_map(|(measure, text)| {
-                    Some(measure.parse_limit(&text?).map(|max| (measure, max)))
-                });
-                return owner.set_budget(&id.parse()?, &limits.collect::<Result<Vec<_>>>()?);
-            }
+            Self::Budget { id, limits } => return owner.set_budget(&id.parse()?, &limits.parse()?),
             Self::ResetBudget { id } => return owner.reset_budget(&id.parse()?),
             Self::Retry { task } => return owner.retry(&task.parse()?),
             Self::Restore { task, to } => return owner.restore(&task.parse()?, to.as_deref()).map(drop),

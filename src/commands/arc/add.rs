@@ -32,6 +32,8 @@ pub enum Command {
         /// P0 (highest) to P5
         #[arg(long)]
         priority: Option<String>,
+        #[command(flatten)]
+        limits: super::act::LimitArgs,
     },
     /// Add a draft plan, or a task to one, and print its id
     #[command(subcommand)]
@@ -85,11 +87,12 @@ impl Command {
                 say(owner.add_plan(&slug.parse()?, &title, &read_stdin("request")?)?)
             }
             Self::Add(Add::Task(args)) => say(owner.add_task(&args.plan.parse()?, args.into_task()?)?),
-            Self::Do { brief, title, flow, agent, auto, priority } => {
+            Self::Do { brief, title, flow, agent, auto, priority, limits } => {
                 let (auto, priority) =
                     (auto.parse()?, priority.map(|priority| priority.parse()).transpose()?);
                 let brief = if brief == "-" { read_stdin("brief")? } else { brief };
-                let task = owner.add_and_queue(QuickTask { brief, title, flow, agent, auto, priority })?;
+                let quick = QuickTask { brief, title, flow, agent, auto, priority, limits: limits.parse()? };
+                let task = owner.add_and_queue(quick)?;
                 say(&task);
                 if let Some(problem) = owner.missing_agent(&task) {
                     warn(format_args!("radian arc: warning: the task is queued, but {problem}"));
