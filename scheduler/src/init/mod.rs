@@ -156,7 +156,7 @@ fn first_config(root: &PathBuf, facts: &GitFacts) -> Result<(String, String)> {
     let text = format!(
         "schema_version = 1\n\n\
          [repository]\n{remote}\nmain_branch = {branch}\n\n\
-         [limits]\n# How many of this repository's tasks may run at once.\nconcurrency = 1\n\n\
+         [limits]\n# How many of this repository's tasks may run at once.\nconcurrency = 3\n\n\
          [gate.profiles.default]\n\
          # Run in the sandbox, before the agent starts and before the checks.\ninstall = {install}\n\
          # All must pass, in a fresh clone, before a task can be merged.\ncommands = {test}\n"

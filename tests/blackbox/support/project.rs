@@ -18,6 +18,9 @@ impl World {
     pub fn project(&self, name: &str, files: &[(&str, &str)]) -> TestProject<'_> {
         let project = TestProject { world: self, name: name.to_owned(), dir: self.repo(name, files) };
         project.arc(&["init"]).ok();
+        // One at a time unless a test says otherwise, so that tasks start in a known order.
+        let config = project.store("config.toml");
+        self.write(&config, self.read(&config).replace("concurrency = 3", "concurrency = 1"));
         self.radian(&["hub", "add", name]).ok();
         project
     }
