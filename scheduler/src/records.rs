@@ -10,8 +10,10 @@ use hub_core::time::Time;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::gate::FailReason;
 use sessions::changes::FileChange;
+pub use sessions::unattended::Outcome as TurnOutcome;
+
+use crate::gate::FailReason;
 
 use crate::layout::Layout;
 use crate::model::{AttemptId, Claim, Phase, PlanId, Stage, State, Task, TaskId};
@@ -117,23 +119,24 @@ pub struct Finished {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
-    Completed,
-    MaxTokens,
-    MaxTurnRequests,
-    Refusal,
-    Refused,
-    Incomplete,
-    Cancelled,
-    Failed,
-    Poisoned,
-    /// A budget stopped the turn.
-    BudgetExceeded,
     /// The machine lacks something, so no agent got to work.
     Setup,
     /// The attempt had no worker.
     Reverify,
-    #[serde(other)]
-    Terminated,
+    /// `BudgetExceeded` is for radian's own budgets only.
+    #[serde(untagged)]
+    #[strum(transparent)]
+    Turn(TurnOutcome),
+}
+
+/// The claim of a task's latest attempt, if that ended in an outage.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LastOutage(pub Claim);
+
+/// A budget stopped the attempt's review. While the brief has this digest, the worker has nothing to add.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Unreviewed {
+    pub brief: String,
 }
 
 /// Why a worker was told to stop. The first reason stands.
@@ -312,6 +315,8 @@ files! {
     Increment => "increment.json";
     AutoReverify => "auto_reverify.json", Synced;
     Held => "held.json";
+    LastOutage => "last_outage.json";
+    Unreviewed => "unreviewed.json";
 }
 
 /// The agent's side of an attempt, in the attempt's folder.

@@ -6,7 +6,7 @@ use hub_core::{Result, files};
 
 use crate::config::Config;
 use crate::driver::{Driver, Step};
-use crate::gate::{FailReason, Verdict, VerdictFile};
+use crate::gate::{BrokenTarget, FailReason, Verdict, VerdictFile};
 use crate::git::name_some;
 use crate::layout::Layout;
 use crate::model::{Phase, ReworkCause, Stage, Task, Trigger};
@@ -46,6 +46,9 @@ impl Setback {
             }
             (Self::Failed(Failure { reason: Some(FailReason::ReviewUnavailable), .. }), _) => {
                 "its reviewer cannot be used for now".into()
+            }
+            (Self::Failed(_), Some(run)) if self.broken_target().is_some() => {
+                format!("the check `{}` failed, as it does without this task", run.line)
             }
             (Self::Failed(_), Some(run)) => format!("the check `{}` failed", run.line),
             (Self::Failed(failure), None) => failure.text.split(" (verdict ").take(1).collect(),
@@ -120,6 +123,14 @@ impl Setback {
         Some((verdict.sha.clone(), verdict.target()?.clone()))
     }
 
+    /// Set if the target fails the same check of the gate by itself.
+    fn broken_target(&self) -> Option<BrokenTarget> {
+        let Self::Failed(Failure { action: FailedAction::Verify, verdict: Some(path), .. }) = self else {
+            return None;
+        };
+        BrokenTarget::read(path.parent()?.parent()?)
+    }
+
     /// The review of the gate that failed.
     fn review(&self) -> Option<Verdict> {
         let Self::Failed(Failure { action: FailedAction::Verify, verdict: Some(path), .. }) = self else {
@@ -147,6 +158,18 @@ impl Driver<'_> {
                 Ok(Step::Moved)
             }
             Some(setback) if setback.needs_the_owner() => Ok(Step::Idle),
+            // Findings are worth an agent's turn whatever the target does.
+            Some(setback)
+                if let Some(broken) = setback.broken_target()
+                    && setback.review().as_ref().and_then(review::brief).is_none() =>
+            {
+                if broken.stands(&self.target()?, &self.config) {
+                    return Err(broken.refusal(&task.id, "reverify"));
+                }
+                self.claim_reverify(task)?;
+                self.say(format!("{} main may be mended -> auto reverify", task.id));
+                Ok(Step::Moved)
+            }
             Some(setback) if self.reverify_on_new_target(task, &setback)? => Ok(Step::Moved),
             Some(setback) => self.send_back(task, &setback),
         }
@@ -154,8 +177,13 @@ impl Driver<'_> {
 
     /// Starts an attempt that has no worker, only a gate.
     pub fn claim_reverify(&self, task: &Task) -> Result<Task> {
+        self.claim_gate(task, &[Trigger::Reverify])
+    }
+
+    /// `way` leads from the task's phase to `review.verifying`, in a new attempt.
+    pub fn claim_gate(&self, task: &Task, way: &[Trigger]) -> Result<Task> {
         self.project.update(task, |task| {
-            task.apply(Trigger::Reverify)?;
+            way.iter().try_for_each(|&trigger| task.apply(trigger))?;
             let (attempt, class) = (task.current_attempt(), Some(FailureClass::Reverify));
             let dir = self.project.layout.attempt(&attempt);
             AttemptResult { class, ..AttemptResult::leaving(task, attempt, Outcome::Reverify) }.write(&dir)

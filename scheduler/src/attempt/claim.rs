@@ -5,7 +5,7 @@ use std::fs;
 
 use hub_core::process::Vacancy;
 use hub_core::time::Time;
-use hub_core::{Context, Result, bail, err, files};
+use hub_core::{Context, Result, bail, digest, err, files};
 use sessions::agents::Agent;
 
 use super::session::session_id;
@@ -14,7 +14,7 @@ use crate::budget::{self, Limit, LimitScope};
 use crate::config::{Config, Flow};
 use crate::driver::{Driver, Step};
 use crate::model::{Auto, PlanStatus, State, Task, Trigger};
-use crate::records::{Record, Start, WorkerKind};
+use crate::records::{Record, Start, Unreviewed, WorkerKind};
 
 /// The agent or the command that works for a flow, or why there is none.
 pub fn agent_for(project: &Project, flow: &Flow) -> Result<Agent> {
@@ -63,6 +63,12 @@ impl Driver<'_> {
         let agent = agent_for(project, &flow)?;
         if let Some(limit) = budget::reached(project, config, task) {
             return self.stop_at(task, limit, needs);
+        }
+        let unreviewed = Unreviewed::read(&project.layout.attempt(&task.current_attempt()));
+        if unreviewed.is_some_and(|it| it.brief == digest::sha256(&task.body)) {
+            let task = self.claim_gate(task, &[Trigger::Claim, Trigger::Deliver])?;
+            self.say(format!("{} reverify -> review.verifying", task.current_attempt()));
+            return Ok(Step::Moved);
         }
         let task = project.write(|store| {
             let plan = store.open_plan(&task.plan)?;

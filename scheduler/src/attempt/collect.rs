@@ -9,7 +9,9 @@ use crate::budget::{self, LimitScope, Outage, TurnRecord};
 use crate::config::Config;
 use crate::driver::{Driver, Step};
 use crate::model::{Phase, Task, Trigger};
-use crate::records::{AttemptResult, Execution, FailureClass, Finished, Held, Outcome, Record, Signal};
+use crate::records::{
+    AttemptResult, Execution, FailureClass, Finished, Held, LastOutage, Outcome, Record, Signal, TurnOutcome,
+};
 
 const FIRST_RETRY: Duration = Duration::from_secs(10);
 const LONGEST_RETRY: Duration = Duration::from_secs(300);
@@ -24,6 +26,8 @@ struct End {
     finished: Option<Finished>,
     /// False if the worker died before it did anything.
     began: bool,
+    /// The attempt before it ended in an outage.
+    follows_outage: bool,
     cost_usd: Option<f64>,
 }
 
@@ -41,6 +45,10 @@ impl Driver<'_> {
             end.apply(task, config, reached.is_some())?;
             let result = end.result(task, attempt);
             result.write(&dir)?;
+            match end.finished.as_ref().filter(|finished| finished.outage.is_some()) {
+                Some(finished) => LastOutage(finished.claim.clone()).write(&project.layout.runs(&seen.id))?,
+                None => LastOutage::remove(&project.layout.runs(&seen.id))?,
+            }
             if end.outcome == Outcome::Setup {
                 Held::record(&project.layout, task, end.reason.clone().unwrap_or_default())?;
             }
@@ -60,10 +68,14 @@ impl Driver<'_> {
         let unexplained =
             || Some(format!("the worker died without a record; see {}", dir.join("stderr.log").display()));
         End {
-            outcome: finished.as_ref().map_or(Outcome::Terminated, |finished| finished.outcome),
+            outcome: finished
+                .as_ref()
+                .map_or(Outcome::Turn(TurnOutcome::Terminated), |finished| finished.outcome),
             signal: Signal::read(&layout.local_attempt(&attempt))
                 .or((task.phase() == Phase::Reconciling).then_some(Signal::Cancel)),
             reason: finished.as_ref().map_or_else(unexplained, |finished| finished.failure.clone()),
+            follows_outage: LastOutage::read(&layout.runs(&task.id))
+                .is_some_and(|last| Some(last.0) != claim),
             began: task.phase() != Phase::Starting
                 || Execution::read(&dir).is_some_and(|run| Some(run.start.claim) == claim),
             cost_usd: TurnRecord::uncharged(layout, task).last().and_then(|turn| turn.usage.cost_usd),
@@ -80,6 +92,7 @@ impl End {
             (task.base_sha, task.head_sha) = (finished.base_sha.clone(), finished.head_sha.clone());
         }
 
+        let has_retries = task.retry_count < task.max_attempts.unwrap_or(config.limits.max_attempts.get());
         let delivered = self.finished.as_ref().is_some_and(|finished| finished.pushed);
         match self.outcome {
             _ if self.signal == Some(Signal::Cancel) => task.apply(Trigger::Cancel),
@@ -87,20 +100,25 @@ impl End {
                 task.refund_attempt();
                 retry(task, if self.began { SETUP_RETRY } else { FIRST_RETRY })
             }
-            Outcome::Completed => {
+            Outcome::Turn(TurnOutcome::Completed) => {
                 task.apply(if delivered { Trigger::Deliver } else { Trigger::FailDelivery })
             }
-            Outcome::Poisoned => task.apply(Trigger::Poison),
+            Outcome::Turn(TurnOutcome::Poisoned) => task.apply(Trigger::Poison),
             _ if is_spent => task.apply(Trigger::OverBudget),
             // It was the day's budget, or one that has grown since.
-            Outcome::BudgetExceeded => retry(task, Duration::ZERO),
+            Outcome::Turn(TurnOutcome::BudgetExceeded) => retry(task, Duration::ZERO),
             _ if let Some(outage) = self.outage() => {
-                if !outage.used_tools {
+                if outage.is_selective && self.follows_outage {
+                    if !has_retries {
+                        return task.apply(Trigger::Exhaust);
+                    }
+                    task.retry_count += 1;
+                } else if !outage.used_tools {
                     task.refund_attempt();
                 }
                 task.apply(Trigger::Retry).map(|()| task.retry_at = Some(outage.retry_at))
             }
-            _ if task.retry_count < task.max_attempts.unwrap_or(config.limits.max_attempts.get()) => {
+            _ if has_retries => {
                 let wait =
                     FIRST_RETRY.saturating_mul(2_u32.saturating_pow(task.retry_count)).min(LONGEST_RETRY);
                 task.retry_count += 1;
@@ -120,8 +138,10 @@ impl End {
             (Some(Signal::Cancel), _) => Some(FailureClass::Cancel),
             (Some(Signal::Stall), _) => Some(FailureClass::Stall),
             (Some(Signal::WallTime), _) => Some(FailureClass::WallTime),
-            (None, Outcome::Completed) => Some(FailureClass::Verification),
-            (None, Outcome::Terminated | Outcome::Setup) => Some(FailureClass::Infrastructure),
+            (None, Outcome::Turn(TurnOutcome::Completed)) => Some(FailureClass::Verification),
+            (None, Outcome::Turn(TurnOutcome::Terminated) | Outcome::Setup) => {
+                Some(FailureClass::Infrastructure)
+            }
             (None, _) => Some(FailureClass::Model),
         };
         AttemptResult {

@@ -21,7 +21,7 @@ use crate::budget::{Metered, Role, Spender, metered};
 use crate::config::{Config, Flow};
 use crate::git::Repository;
 use crate::model::{AttemptId, Claim, Task};
-use crate::records::{CONVERSATION_FILE, Execution, Finished, Outcome, Record, Signal, Start};
+use crate::records::{CONVERSATION_FILE, Execution, Finished, Outcome, Record, Signal, Start, TurnOutcome};
 
 pub(super) struct Worker<'a> {
     pub project: &'a Project,
@@ -63,10 +63,12 @@ pub fn run_worker(project: &Project, attempt: &AttemptId) -> Result<()> {
     if let Err(error) = worked {
         finished.failure = Some(error.to_string());
         finished.outcome = match finished.outcome {
-            _ if stop.is_requested() => Outcome::Cancelled,
-            Outcome::Terminated if error.kind() == ErrorKind::Setup => Outcome::Setup,
-            Outcome::Completed if error.kind() == ErrorKind::Refused => Outcome::Completed,
-            _ => Outcome::Terminated,
+            _ if stop.is_requested() => Outcome::Turn(TurnOutcome::Cancelled),
+            Outcome::Turn(TurnOutcome::Terminated) if error.kind() == ErrorKind::Setup => Outcome::Setup,
+            Outcome::Turn(TurnOutcome::Completed) if error.kind() == ErrorKind::Refused => {
+                Outcome::Turn(TurnOutcome::Completed)
+            }
+            _ => Outcome::Turn(TurnOutcome::Terminated),
         };
     }
     Execution { ended_at: Some(Time::now()), ..execution }.write(&dir)?;
@@ -99,7 +101,9 @@ impl Worker<'_> {
             _ if Signal::read(&local_dir).is_some() => Ok(()),
             Some(CutShort::Stall) => Signal::Stall.write(&local_dir),
             Some(CutShort::WallTime) => Signal::WallTime.write(&local_dir),
-            _ if finished.outcome == Outcome::Completed => self.deliver(&workspace, &turn.text, finished),
+            _ if finished.outcome == Outcome::Turn(TurnOutcome::Completed) => {
+                self.deliver(&workspace, &turn.text, finished)
+            }
             _ => Ok(()),
         }
     }
@@ -145,27 +149,19 @@ impl Worker<'_> {
 }
 
 fn outcome_of(turn: &TurnEnd) -> Outcome {
-    use unattended::Outcome as Turn;
-    match turn.outcome {
-        _ if turn.cut_short == Some(CutShort::Budget) => Outcome::BudgetExceeded,
-        Turn::Completed if turn.cut_short.is_none() => Outcome::Completed,
-        Turn::Completed | Turn::Cancelled => Outcome::Cancelled,
-        Turn::MaxTokens => Outcome::MaxTokens,
-        Turn::MaxTurnRequests => Outcome::MaxTurnRequests,
-        Turn::Refusal => Outcome::Refusal,
-        Turn::Refused => Outcome::Refused,
-        Turn::Incomplete => Outcome::Incomplete,
-        Turn::Poisoned => Outcome::Poisoned,
+    Outcome::Turn(match (turn.cut_short, turn.outcome) {
+        (Some(CutShort::Budget), _) => TurnOutcome::BudgetExceeded,
+        (Some(_), TurnOutcome::Completed) => TurnOutcome::Cancelled,
         // A command's budget is its own affair, and no reason to spare it a retry.
-        Turn::Failed | Turn::BudgetExceeded => Outcome::Failed,
-        Turn::Terminated => Outcome::Terminated,
-    }
+        (_, TurnOutcome::BudgetExceeded) => TurnOutcome::Failed,
+        (_, outcome) => outcome,
+    })
 }
 
 fn unfinished(claim: Claim) -> Finished {
     Finished {
         claim,
-        outcome: Outcome::Terminated,
+        outcome: Outcome::Turn(TurnOutcome::Terminated),
         base_sha: None,
         head_sha: None,
         dirty: Vec::new(),

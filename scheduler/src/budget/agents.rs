@@ -45,6 +45,8 @@ struct Finding {
     pause: Option<AgentPause>,
     paused_at: Option<PreciseTime>,
     pauses_in_a_row: u32,
+    /// A turn that was running when the pause began has completed.
+    has_served_since: bool,
     /// What a budget needed, and a whole turn did not report.
     unreported: BTreeSet<Measure>,
 }
@@ -85,7 +87,7 @@ pub(super) fn pause(home: &Home, agent: &AgentName, error: &ModelError) -> Resul
         let until = standing.map_or(until, |standing| standing.max(until));
         let message = text::one_line(&error.message);
         finding.pause = Some(AgentPause { agent: agent.clone(), cause: error.kind, message, until });
-        finding.paused_at = Some(PreciseTime::now());
+        (finding.paused_at, finding.has_served_since) = (Some(PreciseTime::now()), false);
         finding.pauses_in_a_row += u32::from(standing.is_none());
         until
     })
@@ -107,6 +109,7 @@ pub(super) fn saw_working(
         if finding.paused_at < Some(started_at) {
             finding = Finding { unreported: finding.unreported, ..Finding::default() };
         }
+        finding.has_served_since = finding.pause.is_some();
         finding.unreported.extend(unreported);
         if finding != Finding::default() {
             all.0.insert(agent.clone(), finding);
@@ -134,6 +137,11 @@ impl Findings {
     /// Whether it was paused, and has neither been resumed nor seen to work since.
     pub fn is_in_doubt(&self, agent: &AgentName) -> bool {
         self.0.get(agent).is_some_and(|finding| finding.pause.is_some())
+    }
+
+    /// Whether its model has answered anyone to the end since it last failed.
+    pub fn has_served(&self, agent: &AgentName) -> bool {
+        self.0.get(agent).is_none_or(|finding| finding.pause.is_none() || finding.has_served_since)
     }
 
     pub fn omits(&self, agent: &AgentName, measure: Measure) -> bool {

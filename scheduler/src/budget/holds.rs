@@ -24,7 +24,6 @@ pub enum Hold {
     AgentPaused(AgentPause),
     DailyCap {
         limit: Limit,
-
         until: Time,
     },
     /// A budget applies which this agent gives no figures for.
@@ -91,9 +90,21 @@ impl<'a> Holds<'a> {
 
     /// Whether the reviewer that `task` waits for is known to be back.
     pub fn has_reviewer_returned(&self, task: &Task) -> bool {
-        let review = VerdictFile::of(&self.project.layout, &task.current_attempt(), Stage::Review);
-        let reviewer = review.and_then(|file| file.verdict.review.settings?.agent);
-        reviewer.is_some_and(|agent| self.on_agent(&agent).is_none() && !self.findings().is_in_doubt(&agent))
+        self.reviewer_of(task)
+            .is_some_and(|agent| self.on_agent(&agent).is_none() && !self.findings().is_in_doubt(&agent))
+    }
+
+    /// What keeps the reviewer that `task` waits for.
+    pub fn on_reviewer(&self, task: &Task) -> Option<Hold> {
+        self.on_agent(&self.reviewer_of(task)?)
+    }
+
+    fn reviewer_of(&self, task: &Task) -> Option<AgentName> {
+        VerdictFile::of(&self.project.layout, &task.current_attempt(), Stage::Review)?
+            .verdict
+            .review
+            .settings?
+            .agent
     }
 
     /// Whether `task` waits to retry only for an agent that is known to be back.

@@ -9,7 +9,7 @@ use hub_core::money::Dollars;
 use hub_core::time::{PreciseTime, Time};
 use hub_core::{Error, ErrorKind, Result, bail, files};
 use serde::{Deserialize, Serialize};
-use sessions::acp::ModelError;
+use sessions::acp::{ModelError, ModelErrorKind};
 use sessions::agents::{Agent, AgentName, KnownAgent};
 use sessions::unattended::{Budget, CutShort, Outcome, TurnEnd, Usage};
 
@@ -44,6 +44,8 @@ pub struct Outage {
     pub error: ModelError,
     pub retry_at: Time,
     pub used_tools: bool,
+    /// The model gave no reason, though it has just served this turn or another. The task may be the cause.
+    pub is_selective: bool,
 }
 
 struct Meter<'a> {
@@ -121,13 +123,17 @@ fn take_turn(
         agents::saw_working(home, &spender.name, started_at, &unreported)?;
     }
     let outage = turn.model_error.clone().map(|error| {
+        let is_selective = error.kind == ModelErrorKind::Unavailable
+            && error.retry_after_secs.is_none()
+            && (turn.used_tools || Findings::read(home).has_served(&spender.name));
         let until = agents::pause(home, &spender.name, &error)?;
         let retry_at = if error.retry_after_secs.is_some() {
             until
         } else {
             Time::from_now(until.remaining() + HEAD_START)
         };
-        Ok::<_, Error>(Outage { agent: spender.name.clone(), error, retry_at, used_tools: turn.used_tools })
+        let (agent, used_tools) = (spender.name.clone(), turn.used_tools);
+        Ok::<_, Error>(Outage { agent, error, retry_at, used_tools, is_selective })
     });
     Ok(Metered { outage: outage.transpose()?, turn, warnings })
 }

@@ -99,10 +99,19 @@ impl Profile {
     /// The shell lines that a stage runs for `task`.
     pub fn lines_of(&self, task: &Task, stage: Stage) -> Vec<String> {
         match self.stages_for(task).map(|rule| rule.stage).find(|&own| own == stage) {
-            Some(Stage::Commands) => self.after_install(&self.commands),
-            Some(Stage::Mutation) => self.after_install(&self.mutation),
+            None => Vec::new(),
             Some(Stage::Ci) => self.ci.clone(),
-            _ => Vec::new(),
+            Some(_) => self.after_install(self.own_lines(stage)),
+        }
+    }
+
+    /// A stage's lines, without the install.
+    pub fn own_lines(&self, stage: Stage) -> &[String] {
+        match stage {
+            Stage::Commands => &self.commands,
+            Stage::Mutation => &self.mutation,
+            Stage::Ci => &self.ci,
+            _ => &[],
         }
     }
 
@@ -110,9 +119,14 @@ impl Profile {
         self.stages_for(task).any(|rule| rule.stage == stage && rule.required)
     }
 
+    /// Whether `stage` has lines that must pass for `task`.
+    pub fn checks_with(&self, task: &Task, stage: Stage) -> bool {
+        !self.own_lines(stage).is_empty() && self.requires(task, stage)
+    }
+
     /// Whether no command has to pass before `task` can be merged.
     pub fn checks_nothing(&self, task: &Task) -> bool {
-        self.commands.is_empty() || !self.requires(task, Stage::Commands)
+        !self.stages_for(task).any(|rule| self.checks_with(task, rule.stage))
     }
 
     /// All that has to run in a fresh checkout for `checks` to: nothing, if there are none.

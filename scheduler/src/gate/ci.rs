@@ -23,7 +23,7 @@ const CI_SETTINGS: [&str; 17] = [
 
 impl Checks<'_> {
     /// Like [`Self::run`], but on the host and in the repository's root.
-    pub(super) fn run_ci(
+    pub fn run_ci(
         &self,
         repository: &Repository,
         candidate: CommitId,

@@ -14,6 +14,7 @@ use super::{Checks, Progress, head_of};
 use crate::config::{Config, Profile, StageRule, Style};
 use crate::git::{Candidate, Repository};
 use crate::model::{AttemptId, Stage, Task};
+use crate::records::Record;
 use crate::review::Review;
 use crate::{Project, queue};
 
@@ -123,7 +124,15 @@ impl<'a> Job<'a> {
         match verdict.stage {
             Stage::Review => Review::prepare(project, config, repository, task, target)?.run(verdict, stop),
             Stage::Ci => checks.run_ci(repository, candidate.clone(), &dir, verdict, stop),
-            _ => checks.run(repository, candidate.clone(), &dir, verdict, stop),
+            stage => {
+                checks.run(repository, candidate.clone(), &dir, verdict, stop)?;
+                if stage != Stage::Commands || !profile.requires(task, stage) {
+                    return Ok(());
+                }
+                checks
+                    .blame_target(repository, verdict, false, stop)?
+                    .map_or(Ok(()), |broken| broken.write(&dir))
+            }
         }
     }
 

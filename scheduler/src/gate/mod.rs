@@ -2,6 +2,7 @@
 //!
 //! A gate writes only verdicts and its own record. The task is moved by whoever holds its slot next.
 
+mod broken_target;
 mod checks;
 mod ci;
 mod job;
@@ -12,6 +13,7 @@ mod underway;
 mod verdict;
 mod verify;
 
+pub use broken_target::BrokenTarget;
 pub use checks::{Checks, stopped};
 pub use job::{Job, run_gate};
 pub use record::GateKind;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hub_core::git::CommitId;
 use hub_core::process::Vacancy;
 use hub_core::time::Time;
-use hub_core::{Result, bail};
+use hub_core::{Result, bail, digest};
 
 use super::{FailReason, Job, Progress, Verdict, VerdictFile};
 use crate::budget::{self, LimitScope};
@@ -13,7 +13,7 @@ use crate::driver::{Driver, Step};
 use crate::git::name_some;
 use crate::layout::Layout;
 use crate::model::{AttemptId, Phase, ReworkCause, Task, TaskId, Trigger};
-use crate::records::{FailedAction, Failure, Record};
+use crate::records::{FailedAction, Failure, Record, Unreviewed};
 use crate::review;
 
 impl Driver<'_> {
@@ -76,7 +76,10 @@ impl Driver<'_> {
                     task.auto_rework += u32::from(*cause == ReworkCause::Review);
                     task.rework(brief, *cause)?;
                 }
-                None if is_spent => task.apply(Trigger::OverBudget)?,
+                None if is_spent => {
+                    Unreviewed { brief: digest::sha256(&task.body) }.write(&layout.attempt(&attempt))?;
+                    task.apply(Trigger::OverBudget)?;
+                }
                 None => {
                     task.apply(Trigger::Fail)?;
                     (task.verified_sha, task.verdict_set_digest) = (Some(verdict.sha.clone()), None);

@@ -5,10 +5,10 @@ use hub_core::{Result, bail, err, files};
 
 use super::records::{Postponed, Reverts};
 use crate::driver::{Driver, Step};
-use crate::gate::{Approver, Progress, Verdict, VerdictFile, head_of};
+use crate::gate::{Approver, BrokenTarget, Progress, Verdict, VerdictFile, head_of};
 use crate::layout::Layout;
 use crate::model::{Stage, Task, Trigger};
-use crate::records::REJECT_FILE;
+use crate::records::{REJECT_FILE, Record};
 
 impl Driver<'_> {
     /// Approves exactly what was verified. If that is no longer what would land, it is verified again.
@@ -51,6 +51,7 @@ impl Driver<'_> {
         let (layout, dir) = (&self.project.layout, self.project.layout.attempt(&task.current_attempt()));
         self.forgive_gate(task)?;
         Postponed::make_due(&dir)?;
+        BrokenTarget::remove(&dir)?;
         if !was_approved_automatically(layout, task) {
             return Ok(());
         }

@@ -109,7 +109,7 @@ impl Driver<'_> {
         let soonest =
             dirs.iter().filter_map(|dir| Postponed::of(dir, &batch.tip)).min_by_key(|one| one.until);
         if let Some(Postponed { text, until, .. }) = soonest.filter(|one| !one.until.remaining().is_zero()) {
-            turn.stalled.next_retry = turn.stalled.next_retry.into_iter().chain([until.remaining()]).min();
+            turn.stalled.retry_in(until.remaining());
             bail!(Refused, "{text}; the next try is at {until}, or on `radian arc merge`");
         }
         if members.iter().any(|member| member.phase() == Phase::Integrating) {

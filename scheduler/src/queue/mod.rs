@@ -11,6 +11,7 @@ mod command;
 mod hand_over;
 mod landing;
 mod line;
+mod needs;
 mod pull_request;
 mod records;
 mod search;

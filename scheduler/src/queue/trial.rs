@@ -9,6 +9,7 @@ use hub_core::time::PreciseTime;
 use hub_core::{Error, ErrorKind, Result};
 
 use super::batch::{Batch, Member};
+use super::needs::{Need, gate_pass, needs_of};
 use super::records::Launched;
 use super::search::{self, Boundary};
 use crate::Project;
@@ -35,7 +36,8 @@ struct Layer<'t> {
 
 /// Why a stack did not pass.
 enum Stumble {
-    Failed(Box<Verdict>),
+    /// With what the run that failed was for.
+    Failed(Box<Verdict>, Need),
     /// A check could not start, which one of the tasks may have caused.
     Fault(Error),
 }
@@ -59,30 +61,6 @@ pub fn run_gate(
     let signs = project.repository(config)?.requires_signing()?;
     Trial::new(project, config, target, signs, stop)?
         .run(lead, &Vec::from_iter(others.iter().map(|task| &***task)))
-}
-
-/// What has to pass, for the sake of `task`, before it lands on `target` by itself or with others.
-pub fn lines_for(
-    project: &Project,
-    config: &Config,
-    task: &Task,
-    target: &CommitId,
-    is_alone: bool,
-) -> Result<Vec<String>> {
-    let ((_, profile), key_commands) = (config.profile_of(task)?, &config.integration.key_commands);
-    let verified = VerdictFile::of(&project.layout, &task.current_attempt(), Stage::Commands);
-    let passed = verified.map(|file| file.verdict).filter(|verdict| {
-        verdict.passed()
-            && profile.commands.iter().all(|line| verdict.commands.iter().any(|run| run.line == *line))
-    });
-    let is_same_tree = |verdict: &Verdict| is_alone && verdict.target() == Some(target);
-    Ok(profile.after_install(&match passed {
-        _ if profile.checks_nothing(task) => key_commands.clone(),
-        // A check was added since the gate ran.
-        None => [&profile.commands[..], key_commands].concat(),
-        Some(verdict) if key_commands.is_empty() && !is_same_tree(&verdict) => profile.commands.clone(),
-        Some(_) => key_commands.clone(),
-    }))
 }
 
 impl<'a> Trial<'a> {
@@ -130,7 +108,9 @@ impl<'a> Trial<'a> {
         let landing = passed.as_ref().map_or(0, |(len, _)| *len);
         match failed {
             Some(Stumble::Fault(error)) if landing == 0 => return Err(error),
-            Some(Stumble::Failed(mut verdict)) => {
+            Some(Stumble::Failed(verdict, need))
+                if landing == 0 && self.excuse(&stack, &verdict, &need)? => {}
+            Some(Stumble::Failed(mut verdict, _)) => {
                 let culprit = &stack[landing];
                 verdict.base_sha = Some(culprit.member.onto.clone());
                 self.write(culprit.task, *verdict)?;
@@ -150,22 +130,51 @@ impl<'a> Trial<'a> {
 
         let mut done = Vec::new();
         for &Layer { task, .. } in stack {
-            let lines = lines_for(project, config, task, target, stack.len() == 1)?;
-            if done.contains(&lines) {
-                continue;
+            for need in needs_of(project, config, task, target, stack.len() == 1)? {
+                if done.contains(&need) {
+                    continue;
+                }
+                let checks = Checks { project, config, task, target, lines: &need.lines };
+                let run = if need.stage == Stage::Ci { Checks::run_ci } else { Checks::run };
+                match run(&checks, &self.repository, tip.clone(), &dir, &mut verdict, self.stop) {
+                    Err(error) if self.is_fault(&error) => return Ok(Err(Stumble::Fault(error))),
+                    ran => ran?,
+                }
+                verdict.ended_at = PreciseTime::now();
+                if !verdict.passed() {
+                    return Ok(Err(Stumble::Failed(verdict.into(), need)));
+                }
+                done.push(need);
             }
-            let checks = Checks { project, config, task, target, lines: &lines };
-            match checks.run(&self.repository, tip.clone(), &dir, &mut verdict, self.stop) {
-                Err(error) if error.kind() == ErrorKind::Setup => return Ok(Err(Stumble::Fault(error))),
-                ran => ran?,
-            }
-            verdict.ended_at = PreciseTime::now();
-            if !verdict.passed() {
-                return Ok(Err(Stumble::Failed(verdict.into())));
-            }
-            done.push(lines);
         }
         Ok(Ok(verdict))
+    }
+
+    fn is_fault(&self, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Setup | ErrorKind::Refused) && !self.stop.is_requested()
+    }
+
+    /// If the target by itself fails as the first of `stack` did, has the tasks wait for it, and says so.
+    fn excuse(&self, stack: &[Layer<'_>], failed: &Verdict, need: &Need) -> Result<bool> {
+        let Self { project, config, target, .. } = self;
+        let Some(run) = failed.commands.last().filter(|_| need.stage == Stage::Commands) else {
+            return Ok(false);
+        };
+        let had_passed = |task| gate_pass(project, task, Stage::Commands, std::slice::from_ref(&run.line));
+        let checks = Checks { project, config, task: stack[0].task, target, lines: &need.lines };
+        let is_unlikely = stack.len() > 1 || had_passed(checks.task).is_some();
+        let Some(broken) = checks.blame_target(&self.repository, failed, is_unlikely, self.stop)? else {
+            return Ok(false);
+        };
+        for &Layer { task, .. } in stack {
+            // One that passed on this very target mends it, and one of another profile may not care.
+            let mends = had_passed(task).is_some_and(|verdict| verdict.target() == Some(target));
+            let waits = !mends && needs_of(project, config, task, target, true)?.contains(need);
+            if waits || task.id == checks.task.id {
+                broken.write(&project.layout.attempt(&task.current_attempt()))?;
+            }
+        }
+        Ok(true)
     }
 
     /// The target has no need to move, so there is nothing to check.

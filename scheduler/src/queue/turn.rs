@@ -9,10 +9,11 @@ use hub_core::{Error, Result};
 
 use super::batch::{Checked, integration_of};
 use super::line::{Line, Queued, is_queued};
+use super::needs::needs_of;
 use super::records::Launched;
-use super::trial::{Trial, lines_for};
+use super::trial::Trial;
 use crate::driver::{Driver, Step};
-use crate::gate::{GateKind, VerdictFile};
+use crate::gate::{BrokenTarget, GateKind, VerdictFile};
 use crate::model::{Phase, Task, TaskId, Trigger};
 use crate::records::{FailedAction, Held, Record};
 
@@ -22,6 +23,12 @@ pub struct Stalled {
     pub reasons: HashMap<TaskId, Error>,
     /// When the first postponed landing is due.
     pub next_retry: Option<Duration>,
+}
+
+impl Stalled {
+    pub(super) fn retry_in(&mut self, wait: Duration) {
+        self.next_retry = self.next_retry.into_iter().chain([wait]).min();
+    }
 }
 
 /// The queue, while nobody else can move it.
@@ -103,12 +110,19 @@ impl Driver<'_> {
     /// Has `lead` checked, with all that may join it: here if nothing can take long, else in a gate.
     fn lead_batch(&mut self, lead: &Task, slot: Vacancy, turn: &mut Turn<'_>) -> Result<Step> {
         let (project, config, target) = (self.project, Arc::clone(&self.config), self.target()?);
+        let broken_for =
+            |task: &Task| BrokenTarget::of(&project.layout, task).filter(|it| it.stands(&target, &config));
+        if let Some(broken) = broken_for(lead) {
+            turn.stalled.retry_in(broken.until.remaining());
+            return Err(broken.refusal(&lead.id, "merge"));
+        }
         let is_apart = turn.line.find(&lead.current_attempt()).is_none_or(|queued| queued.is_apart);
         let may_join = |queued: &&Queued| {
             let task = &queued.task;
             !(is_apart
                 || queued.is_apart
                 || task.id == lead.id
+                || broken_for(task).is_some()
                 || turn.stalled.reasons.contains_key(&task.id))
         };
         let others = turn.line.tasks.iter().filter(may_join).take(config.integration.batch_size() - 1);
@@ -117,7 +131,7 @@ impl Driver<'_> {
 
         let mut has_checks = false;
         for task in all() {
-            has_checks |= !lines_for(project, &config, task, &target, others.is_empty())?.is_empty();
+            has_checks |= !needs_of(project, &config, task, &target, others.is_empty())?.is_empty();
         }
         if !has_checks && !self.signs()? {
             return Trial::new(project, &config, target, false, self.stop)?

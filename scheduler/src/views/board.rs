@@ -94,6 +94,9 @@ impl<'a> Board<'a> {
     pub fn hold(&self, plan: PlanState<'_>, task: &Stored<Task>) -> Option<Hold> {
         match task.phase() {
             Phase::RetryWait => self.holds.pause_on(task),
+            Phase::ReworkPending if task.retry_at.is_some() && plan.plan.is_running() => {
+                self.holds.on_reviewer(task)
+            }
             _ => self.is_next(plan, task).then(|| self.holds.on(plan.plan, task))?,
         }
     }

@@ -7,10 +7,14 @@ use crate::support::World;
 
 fn with_lfs(world: &World) -> Repo<'_> {
     let repo = Repo::new(world);
+    use_lfs(&repo);
+    repo
+}
+
+pub(super) fn use_lfs(repo: &Repo<'_>) {
     repo.git(&["lfs", "install", "--local"]);
     repo.commit("assets/.gitattributes", "*.bin filter=lfs diff=lfs merge=lfs -text\n");
     repo.commit("assets/old.bin", "old\n");
-    repo
 }
 
 #[test]

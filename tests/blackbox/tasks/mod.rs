@@ -31,6 +31,7 @@ mod real_limits;
 mod remote;
 mod repo;
 mod review;
+mod review_budgets;
 mod reviewer;
 mod rework;
 mod scheduling;

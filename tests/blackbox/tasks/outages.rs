@@ -75,3 +75,15 @@ fn an_outage_of_unknown_length_never_exhausts_a_task() {
     repo.verified("works", ADD_FILE);
     assert_eq!(world.radian(&["hub", "resume", "fake"]).ok(), "fake was not paused");
 }
+
+#[test]
+fn a_task_on_which_the_model_keeps_failing_while_it_serves_others_is_given_up() {
+    let world = world();
+    let repo = Repo::new(&world);
+    repo.configure("limits.max_attempts = 1");
+    let task = repo.task("one", "FAIL: unexpected status 500 Internal Server Error");
+    for end in ["todo.retry_wait", "todo.retry_wait", "failed.exhausted"] {
+        repo.verified("works", ADD_FILE);
+        assert_has(repo.start(&task), &format!("failed -> {end}"));
+    }
+}

@@ -162,3 +162,24 @@ fn a_ci_line_holds_up_no_other_gate_and_does_not_outlive_its_own() {
     waiting.assert_killed();
     events.wait_for(&task, "review.awaiting_human");
 }
+
+#[test]
+fn a_profile_whose_only_check_is_ci_or_mutation_lands_no_untested_combination() {
+    for (stage, commit) in [("ci", "$ARC_CANDIDATE_SHA"), ("mutation", "HEAD")] {
+        let world = world();
+        let repo = Repo::new(&world);
+        repo.add_remote();
+        let runs = world.path("shared/runs");
+        let line = format!(
+            "echo >> {}; [ $(git ls-tree --name-only {commit} | grep -c rival) -lt 2 ]",
+            runs.display()
+        );
+        add_stage(&repo, stage, &[&line]);
+        let [one, two] = ["one", "two"].map(|name| repo.verified(name, &format!("RUN: touch rival.{name}")));
+        assert!(!repo.arc(&["list"]).ok().contains("no checks"));
+
+        repo.merge(&one);
+        assert_eq!(world.read(&runs), "\n\n", "the tree that passed was checked again");
+        assert_has(repo.arc(&["merge", &two]).ok(), "review.rework_pending (integration: command_failed");
+    }
+}

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use super::{ADD_FILE, Repo, assert_has, world};
 use crate::support::World;
 
-const ALLOW: [&str; 2] = ["-c", "protocol.file.allow=always"];
+pub(super) const ALLOW: [&str; 2] = ["-c", "protocol.file.allow=always"];
 const COMMIT_IN_LIB: &str = "RUN: cd lib; echo changed > lib.txt; git commit -qam Changed";
 
 /// `app` with the submodule `lib`, which has the submodule `deep`. Returns `lib`'s upstream, which no
 /// sandbox can read.
-fn with_lib(world: &World) -> (Repo<'_>, PathBuf) {
+pub(super) fn with_lib(world: &World) -> (Repo<'_>, PathBuf) {
     let (repo, lib) = (Repo::new(world), world.repo("lib", &[("lib.txt", "lib\n")]));
     for (dir, added) in [(&lib, world.repo("deep", &[("deep.txt", "deep\n")])), (&repo.dir, lib.clone())] {
         world.git(dir, &[&ALLOW[..], &["submodule", "--quiet", "add", added.to_str().unwrap()]].concat());

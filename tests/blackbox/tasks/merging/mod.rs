@@ -1,6 +1,8 @@
 //! The merge queue, and what belongs with landing.
 
 mod batches;
+mod broken_target;
+mod everything;
 mod interruptions;
 mod methods;
 mod revert;

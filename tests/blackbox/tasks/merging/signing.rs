@@ -3,7 +3,7 @@
 use super::{Repo, assert_has, world};
 use crate::support::Output;
 
-fn require_signing(repo: &Repo<'_>) {
+pub(super) fn require_signing(repo: &Repo<'_>) {
     let (world, key) = (repo.world, repo.world.path("home/.ssh/id_ed25519"));
     std::fs::create_dir(world.path("home/.ssh")).unwrap();
     Output::of(world.command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key)).ok();
