@@ -22,6 +22,14 @@ pub trait Capacity {
     fn admit(&mut self, claim: &mut dyn FnMut() -> Result<Step>) -> Result<Option<Step>>;
 }
 
+/// What a pass does about the merge queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queue {
+    Turn,
+    /// Another thread turns it.
+    Leave,
+}
+
 /// What a pass leaves waiting.
 #[derive(Default)]
 pub struct PassOutcome {
@@ -49,7 +57,7 @@ pub fn run_once(project: &Project, report: Report<'_>) -> Result<()> {
     })?;
     crate::actions::check_worker_commands(project)?;
     let stop = Stop::on_signals()?;
-    let outcome = run(&mut Driver::new(project, &stop, report)?, &runner, &mut Unlimited)?;
+    let outcome = run(&mut Driver::new(project, &stop, report)?, &runner, &mut Unlimited, Queue::Turn)?;
     outcome.problems.iter().for_each(|problem| report(format!("warning: {problem}")));
     crate::workspaces::clean_up_merged(project, &stop, report)?;
     if !outcome.moved {
@@ -67,12 +75,17 @@ pub fn take_runner_lock(project: &Project, patience: Duration) -> Result<Option<
     Lock::take(&project.layout.runner_lock(), patience)?.map(Lock::signed).transpose()
 }
 
-pub fn run(driver: &mut Driver<'_>, runner: &Lock, capacity: &mut dyn Capacity) -> Result<PassOutcome> {
+pub fn run(
+    driver: &mut Driver<'_>,
+    runner: &Lock,
+    capacity: &mut dyn Capacity,
+    queue: Queue,
+) -> Result<PassOutcome> {
     let mut pass = Pass {
         driver,
         outcome: PassOutcome::default(),
         held: HashSet::new(),
-        queue: Stalled::default(),
+        stalled: (queue == Queue::Turn).then(Stalled::default),
         moved_this_round: true,
     };
     while pass.moved_this_round && !pass.driver.stop.is_requested() {
@@ -95,7 +108,8 @@ struct Pass<'p, 'a> {
     outcome: PassOutcome,
     /// Not tried again in this pass.
     held: HashSet<TaskId>,
-    queue: Stalled,
+    /// `None` if the queue is not this pass's to turn.
+    stalled: Option<Stalled>,
     moved_this_round: bool,
 }
 
@@ -155,8 +169,9 @@ impl Pass<'_, '_> {
 
     /// Says whether anything moved.
     fn turn_queue(&mut self) -> Result<bool> {
-        let step = self.driver.turn_queue(&mut self.queue)?;
-        if let Some(wait) = self.queue.next_retry {
+        let Some(stalled) = &mut self.stalled else { return Ok(false) };
+        let step = self.driver.turn_queue(stalled)?;
+        if let Some(wait) = stalled.next_retry {
             self.look_again_in(wait);
         }
         Ok(self.note(&step))

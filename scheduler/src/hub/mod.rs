@@ -4,6 +4,7 @@ mod budget_watcher;
 mod capacity;
 mod clean_up;
 mod exits;
+mod hand_over;
 mod loop_log;
 mod pending_hook;
 mod schedule;

@@ -13,9 +13,11 @@ use hub_core::{Loop, Plugin, Result};
 
 use super::capacity::Turn;
 use super::exits::Exits;
+use super::hand_over::{self, QueueDue};
 use super::loop_log::LoopLog;
 use super::{PassDue, PassSpoke, SchedulingChanged, StoreChanged};
 use crate::driver::Driver;
+use crate::pass::Queue;
 use crate::{Project, gate, pass, views};
 
 struct Schedule;
@@ -86,8 +88,12 @@ impl Pass for Scheduler {
             self.log.write(&line);
             hub.bus().publish(PassSpoke(self.repo.clone()));
         };
-        let outcome =
-            pass::run(&mut Driver::new(&self.project, &self.context.stop, &mut report)?, runner, &mut turn)?;
+        let mut driver = Driver::new(&self.project, &self.context.stop, &mut report)?;
+        let queue = if hand_over::has_queue(&driver.config) { Queue::Leave } else { Queue::Turn };
+        let outcome = pass::run(&mut driver, runner, &mut turn, queue)?;
+        if queue == Queue::Leave {
+            hub.bus().publish(QueueDue(self.repo.clone()));
+        }
         outcome.busy.into_iter().for_each(|slot| self.exits.watch(slot));
         let warnings: HashSet<String> =
             outcome.problems.iter().map(ToString::to_string).chain(self.project.warnings()?).collect();

@@ -170,3 +170,21 @@ fn a_merge_command_that_landed_as_the_hub_died_is_not_run_again() {
     world.hub().stdout.wait_for(&format!("{task} done.merged ({})", remote_main(&world)));
     assert_eq!(repo.git(&["log", "--format=%s", "origin/main"]), "a\nStart");
 }
+
+#[test]
+fn a_hub_starts_and_checks_other_tasks_while_a_merge_command_runs() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "command"));
+    repo.add_remote();
+    repo.check_with(&["true"]);
+    use_command(&repo, &format!("{}; {SQUASH_AND_PUSH}; echo $made", latch.line()));
+    let [first] = repo.adding(["a"]);
+    repo.let_merge(&first);
+    let (mut hub, command) = (world.hub(), latch.reached());
+
+    let second = repo.queue("b", "RUN: touch b.task", "merge");
+    hub.stdout.wait_for(&format!("{second} approved"));
+    command.release();
+    hub.stdout.wait_for(&format!("{second} done.merged"));
+    assert_eq!(repo.landed_on("origin/main"), "a b");
+}
