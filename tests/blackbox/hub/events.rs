@@ -99,7 +99,10 @@ fn a_store_that_is_deleted_and_set_up_again_is_locked_and_followed_again() {
     project.arc(&["cancel", &lost]).ok();
     events.wait_for(&lost, "failed.cancelled");
 
-    fs::remove_dir_all(project.dir.join(".radian")).unwrap();
+    // The pass that the cancel woke may still be writing there.
+    while let Err(error) = fs::remove_dir_all(project.dir.join(".radian")) {
+        assert_eq!(error.kind(), std::io::ErrorKind::DirectoryNotEmpty);
+    }
     world.radian(&["up", "app"]).ok();
     events.wait_for(&project.queue("work", SMALL_CHANGE, "run"), "review.awaiting_human");
     assert_eq!(hub.get("/v1/repos").json()[0]["scheduled"], true);
