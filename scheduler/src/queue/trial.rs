@@ -128,6 +128,8 @@ impl<'a> Trial<'a> {
         let (dir, tip, mut verdict) = (self.next_dir(top.task), &top.member.commit, self.verdict(top.task)?);
         verdict.batch = Some(self.batch(stack.iter().map(|layer| layer.member.clone()).collect(), tip));
 
+        verdict.candidate_sha = Some(tip.clone());
+
         let mut done = Vec::new();
         for &Layer { task, .. } in stack {
             for need in needs_of(project, config, task, target, stack.len() == 1)? {

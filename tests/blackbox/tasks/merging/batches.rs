@@ -77,7 +77,9 @@ fn a_conflict_within_a_batch_goes_back_once_the_other_side_is_on_the_target() {
         &format!("{second} conflict with main -> todo.ready"),
     );
     assert_eq!(repo.receipt(&first)["with"], json!([other]));
-    assert_has(repo.arc(&["receipt", &first]).ok(), "warning: no checks ran");
+    let receipt = repo.arc(&["receipt", &first]).ok();
+    assert_has(&receipt, "warning: no checks ran");
+    assert_has(&receipt, &format!("integration: passed on {}", &repo.main()[..7]));
     repo.start(&second);
     repo.merge(&second);
     assert_eq!(repo.read("a.txt"), "both\n");
@@ -165,4 +167,27 @@ fn a_batch_is_no_larger_than_its_limit() {
     repo.configure(&format!("integration = {{ max_batch = 2, key_commands = [{:?}] }}", repo.noting("")));
     repo.merge_all(&repo.adding(["a", "b", "c"])).ok();
     assert_eq!(repo.runs(), ["a b", "a b c"]);
+}
+
+#[test]
+fn approvals_from_the_app_wait_for_nothing_and_gather_behind_a_running_batch() {
+    let world = world();
+    let (repo, latch) = (Repo::new(&world), Latch::new(&world, "key"));
+    repo.configure(&format!("integration.key_commands = [{:?}, {:?}]", latch.line(), repo.noting("")));
+    let ([a, b, c], hub) = (repo.adding(["a", "b", "c"]), world.hub());
+    let mut events = hub.events();
+    let approve = |task: &str| {
+        let body = json!({ "commit": repo.text(task, "head_sha") }).to_string();
+        hub.post(&format!("/api/repos/app/items/{task}/approve"), &body).json();
+    };
+
+    approve(&a);
+    let check = latch.reached();
+    [&a, &b, &c, &b].into_iter().for_each(|task| approve(task));
+    check.release();
+    events.wait_for(&c, "done.merged");
+    assert_eq!(
+        (repo.runs(), &repo.receipt(&c)["approval"]["by"]),
+        (vec!["a".into(), "a b c".into()], &json!("owner"))
+    );
 }
