@@ -178,7 +178,7 @@ impl NewsList {
         found.sort_by_key(|(at, ..)| Reverse(*at));
         self.tasks.extend(found.into_iter().take(MAX_LISTED).map(|(at, task, why)| {
             let reason = match why {
-                Why::Known(reason) => reason,
+                Why::Known(reason) => reason.map(|reason| reason.replace('\n', "; ")),
                 Why::SentBack(attempt) => why_sent_back(source, task, attempt),
             };
             TaskNews {

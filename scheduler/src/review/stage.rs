@@ -17,9 +17,9 @@ use crate::Project;
 use crate::budget::{AgentPause, Hold, Holds, Metered, Role, Spender, TurnRecord, metered};
 use crate::checkout::{Checkout, Wanted};
 use crate::config::{AgentChoice, Config};
-use crate::gate::{FailReason, Verdict, stopped};
+use crate::gate::{FailReason, Verdict, VerdictFile, stopped};
 use crate::git::Repository;
-use crate::model::Task;
+use crate::model::{Stage, Task};
 use crate::records::{CONVERSATION_FILE, Record};
 
 pub struct Review<'a> {
@@ -186,7 +186,11 @@ impl<'a> Review<'a> {
             }
             ended => ended?,
         };
+        let retries = task.max_attempts.unwrap_or(limits.max_attempts.get()) as usize;
         let outcome = match (outage, turn.cut_short) {
+            (Some(outage), _) if outage.is_selective && self.outages_so_far()? >= retries => Err(
+                Miss::Unusable(format!("its model keeps failing on this change ({})", outage.error.message)),
+            ),
             (Some(outage), _) => Err(Miss::Unavailable(outage.retry_at, Some(outage.error))),
             (_, Some(CutShort::Budget)) => Err(self.held().unwrap_or(Miss::OverBudget)),
             _ => report_of(&turn),
@@ -201,6 +205,17 @@ impl<'a> Review<'a> {
             run.write(&dir)?;
         }
         if turn.cut_short == Some(CutShort::Stop) { Err(stopped()) } else { Ok(outcome) }
+    }
+
+    /// How often the reviewer's model has failed in a session on this very commit.
+    fn outages_so_far(&self) -> Result<usize> {
+        let layout = &self.project.layout;
+        let met_outage = |Verdict { sha, review, .. }: &Verdict| {
+            sha == self.round.head && review.model_error.is_some() && !review.runs.is_empty()
+        };
+        let attempts = layout.attempts(&self.task.id)?;
+        let reviews = attempts.iter().filter_map(|attempt| VerdictFile::of(layout, attempt, Stage::Review));
+        Ok(reviews.filter(|file| met_outage(&file.verdict)).count())
     }
 
     /// The reviewer is paused, or the day's budget is used up.

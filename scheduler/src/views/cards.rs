@@ -245,7 +245,9 @@ fn actions(board: &Board<'_>, task: &Stored<Task>, cause: Option<&Cause<'_>>) ->
         (Phase::Merged | Phase::Cancelled, _) | (_, Some(Cause::Untrusted(_))) => &[],
         (Phase::Proposed, _) => &[Confirm, Cancel],
         (Phase::Ready, Some(Cause::PausedPlan | Cause::Held(_))) => &[Start, Cancel],
-        (_, Some(Cause::Hold(Hold::AgentPaused(_) | Hold::Reviews { .. }))) => &[Start, Cancel],
+        (Phase::Ready | Phase::RetryWait, Some(Cause::Hold(Hold::AgentPaused(_) | Hold::Reviews { .. }))) => {
+            &[Start, Cancel]
+        }
         (Phase::RetryWait | Phase::Exhausted, _) => &[Retry, Cancel],
         (Phase::PausedBudget, _) => &[ResetBudget, Cancel],
         (Phase::AwaitingHuman, _) => &[Approve, Rework, Reject, Recheck, Cancel],

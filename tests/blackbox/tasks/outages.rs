@@ -87,3 +87,24 @@ fn a_task_on_which_the_model_keeps_failing_while_it_serves_others_is_given_up() 
         assert_has(repo.start(&task), &format!("failed -> {end}"));
     }
 }
+
+#[test]
+fn a_tasks_own_agent_is_the_one_that_is_paused_priced_and_resumed() {
+    let world = world();
+    let program = fixture("fake-agent");
+    world.configure(&format!(
+        "agents.own = {{ command = [{program:?}], usd_per_million_tokens = 1000, env.FAKE_AGENT_RESUMES = '1' }}"
+    ));
+    let repo = Repo::new(&world);
+    repo.configure("worker.rework_session = 'resume'");
+    let brief = "RUN: echo $ARC_SESSION_START >> starts\nTOKENS: 500\nFIRST: FAIL: Usage limit reached. Try again in 600s.";
+    let own = repo.arc(&["do", brief, "--agent", "own", "--cost", "5", "--auto", "merge"]).ok();
+    assert_has(repo.settle(&own), "own is paused until");
+    let plain = repo.queue("plain", ADD_FILE, "merge");
+    assert_has(repo.settle(&plain), &format!("{plain} done.merged"));
+    assert_eq!(repo.show(&own)["cost_usd"], 0.5);
+
+    world.radian(&["hub", "resume", "own"]).ok();
+    assert_has(repo.settle(&own), &format!("{own} done.merged"));
+    assert_eq!(repo.read("starts"), "new\nresume\n");
+}

@@ -54,3 +54,18 @@ fn what_the_reviewer_of_a_killed_gate_had_spent_counts_once() {
     assert_eq!(repo.show(&task)["cost_usd"], 1.75);
     assert_has(world.radian(&["hub", "budget"]).ok(), "$1.75");
 }
+
+#[test]
+fn a_change_on_which_the_reviewers_model_keeps_failing_is_left_to_its_owner() {
+    let world = world();
+    let repo = Repo::new(&world);
+    let reviewer = Reviewer::of(&repo);
+    for _ in 0..3 {
+        reviewer.will("FAIL: unexpected status 500 Internal Server Error");
+    }
+    repo.configure("limits.max_attempts = 1");
+    let task = repo.queue("one", COUNTED, "merge");
+    assert_has(repo.settle(&task), "review model unavailable");
+    world.radian(&["hub", "resume", "fake"]).ok();
+    assert_has(repo.settle(&task), &format!("waiting for `radian arc reverify {task}`"));
+}
