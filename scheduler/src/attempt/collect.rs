@@ -92,7 +92,7 @@ impl End {
             (task.base_sha, task.head_sha) = (finished.base_sha.clone(), finished.head_sha.clone());
         }
 
-        let has_retries = task.retry_count < task.max_attempts.unwrap_or(config.limits.max_attempts.get());
+        let has_retries = task.retry_count < config.max_retries(task);
         let delivered = self.finished.as_ref().is_some_and(|finished| finished.pushed);
         match self.outcome {
             _ if self.signal == Some(Signal::Cancel) => task.apply(Trigger::Cancel),

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 use hub_core::git::CommitId;
 use hub_core::lock::{self, Lock};
 use hub_core::process::Stop;
-use hub_core::{Result, digest, err, files, time};
+use hub_core::{Result, digest, files, time};
 use sessions::sandbox::Backend;
 
 use self::builds::{Builds, Built};
 use crate::config::Config;
+use crate::gate::stopped;
 use crate::git::{Fresh, PrivateClone, Repository};
 use crate::layout::{Layout, Place};
 use crate::{Project, folders};
@@ -32,7 +33,6 @@ pub struct Wanted<'a> {
 
 pub struct Checkout {
     pub clone: PrivateClone,
-
     _folder: Folder,
 }
 
@@ -139,8 +139,4 @@ pub fn abandoned_readings(layout: &Layout) -> Result<Vec<PathBuf>> {
 pub fn remove_reading(dir: &Path) -> Result<()> {
     Place::at(dir.into()).filler().wait();
     folders::remove(dir).and_then(|()| files::remove(&dir.with_extension("lock")))
-}
-
-fn stopped() -> hub_core::Error {
-    err!(Refused, "the gate was stopped")
 }

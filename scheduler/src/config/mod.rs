@@ -178,6 +178,11 @@ impl Config {
         Ok((name, profile))
     }
 
+    /// How many failed attempts of `task` are tried again.
+    pub fn max_retries(&self, task: &Task) -> u32 {
+        task.max_attempts.unwrap_or(self.limits.max_attempts.get())
+    }
+
     pub fn allows_noop(&self, task: &Task) -> bool {
         task.allow_noop.unwrap_or_else(|| self.flow(task.flow_name()).is_ok_and(|flow| flow.allow_noop))
     }

@@ -10,7 +10,7 @@ use hub_core::git::CommitId;
 use hub_core::lock::Lock;
 use hub_core::process::Stop;
 use hub_core::time::Time;
-use hub_core::{Error, Result, digest, err, text};
+use hub_core::{Error, ErrorKind, Result, digest, err, text};
 use serde::{Deserialize, Serialize};
 
 use super::{Checks, Verdict, stopped};
@@ -132,7 +132,7 @@ impl Checks<'_> {
         let mut verdict = Verdict::passing(Stage::Commands, self.target.clone());
         match self.run(repository, self.target.clone(), dir, &mut verdict, stop) {
             // A line may need a script that only the task has.
-            Err(error) if error.kind() == hub_core::ErrorKind::Setup => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::Setup => return Ok(None),
             ran => ran?,
         }
         let fails_last = !verdict.passed() && verdict.commands.len() == self.lines.len();

@@ -186,7 +186,7 @@ impl<'a> Review<'a> {
             }
             ended => ended?,
         };
-        let retries = task.max_attempts.unwrap_or(limits.max_attempts.get()) as usize;
+        let retries = self.config.max_retries(task) as usize;
         let outcome = match (outage, turn.cut_short) {
             (Some(outage), _) if outage.is_selective && self.outages_so_far()? >= retries => Err(
                 Miss::Unusable(format!("its model keeps failing on this change ({})", outage.error.message)),
