@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sessions::agents::AgentName;
 use utoipa::ToSchema;
 
-use crate::target::{TEXT_BODY_LIMIT, body, id, with_project};
+use crate::target::{TEXT_BODY_LIMIT, id, with_project};
 
 struct Create {
     describe: fn() -> Endpoint,
@@ -85,7 +85,7 @@ inventory::submit! {
 }
 
 fn queue_task(owner: &mut Owner<'_>, call: &Call) -> Result<String> {
-    let QuickTaskRequest { brief, title, flow, agent, auto, priority } = body(call)?;
+    let QuickTaskRequest { brief, title, flow, agent, auto, priority } = call.json()?;
     let quick = QuickTask {
         brief,
         title,
@@ -99,13 +99,13 @@ fn queue_task(owner: &mut Owner<'_>, call: &Call) -> Result<String> {
 }
 
 fn add_plan(owner: &mut Owner<'_>, call: &Call) -> Result<String> {
-    let PlanRequest { request, title } = body(call)?;
+    let PlanRequest { request, title } = call.json()?;
     let title = title.map_or_else(|| title_from(&request), Ok)?;
     owner.add_plan(&Slug::from_words(&title, "plan")?, &title, &request).map(|id| id.to_string())
 }
 
 fn add_task(owner: &mut Owner<'_>, call: &Call) -> Result<String> {
-    let PlanTaskRequest { brief, title, after, flow, agent } = body(call)?;
+    let PlanTaskRequest { brief, title, after, flow, agent } = call.json()?;
     let title = title.map_or_else(|| title_from(&brief), Ok)?;
     let new = NewTask {
         slug: Slug::from_words(&title, "task")?,

@@ -6,12 +6,12 @@ use hub_core::http::{self, PartlyApplied, Response, StatusCode};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{Plugin, Result, Route};
 use scheduler::actions::Owner;
-use scheduler::model::{Auto, Priority};
+use scheduler::model::{Auto, Measure, Priority};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use crate::target::{TEXT_BODY_LIMIT, body, id, with_project};
+use crate::target::{TEXT_BODY_LIMIT, id, with_project};
 
 struct Action {
     describe: fn() -> Endpoint,
@@ -56,8 +56,15 @@ action!(
     "approve",
     "Approves a task, and leaves its landing to the scheduler",
     Approval,
-    |owner, call| { owner.approve(&id(call)?, &body::<Approval>(call)?.commit) }
+    |owner, call| { owner.approve(&id(call)?, &call.json::<Approval>()?.commit) }
 );
+action!("/api", "run", "Confirms a draft plan, and sets its auto level to run", Reading, |owner, call| {
+    owner.confirm_and_run(&id(call)?, &call.json::<Reading>()?.revision)
+});
+action!("/api", "set-budget", "Changes the limits of a plan or a task", NewLimits, |owner, call| {
+    let NewLimits { cost, tokens, time } = call.json()?;
+    owner.set_budget(&id(call)?, &Measure::parse_limits(cost, tokens, time)?)
+});
 action!("/api", "recheck", "Queues a task's gate to run again", Nothing, |owner, call| {
     owner.queue_reverify(&id(call)?).map(drop)
 });
@@ -69,7 +76,7 @@ action!(
     "rework",
     "Sends a task in review back to its agent now",
     Rework,
-    |owner, call| { owner.rework(&id(call)?, body::<Rework>(call)?.note.as_deref()) },
+    |owner, call| { owner.rework(&id(call)?, call.json::<Rework>()?.note.as_deref()) },
     TEXT_BODY_LIMIT
 );
 action!("/api", "retry", "Queues a failed task again", Nothing, |owner, call| owner.retry(&id(call)?));
@@ -143,6 +150,22 @@ struct Rejection {
 struct Approval {
     /// The one that the owner looked at. A task that has moved on since is not approved.
     commit: CommitId,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[schema(as = PlanReading)]
+struct Reading {
+    /// From the card that the owner looked at. A plan that has changed since is not confirmed.
+    revision: String,
+}
+
+/// Each as `radian arc budget` takes it, such as `2.50`, `500k`, `90m` or `none`. What is left out stays.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewLimits {
+    cost: Option<String>,
+    tokens: Option<String>,
+    time: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]

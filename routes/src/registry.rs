@@ -11,8 +11,6 @@ use scheduler::init;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::target::body;
-
 #[derive(Deserialize, ToSchema)]
 struct NewRepo {
     /// Any folder of a git checkout on the hub's machine: absolute, or starting with `~`.
@@ -43,7 +41,7 @@ impl Route for Add {
     async fn handle(&self, call: Call) -> Result<Response> {
         blocking(move || {
             let project =
-                init::open(call.hub.settings().clone(), &folder(&body::<NewRepo>(&call)?.path)?, &mut drop)?;
+                init::open(call.hub.settings().clone(), &folder(&call.json::<NewRepo>()?.path)?, &mut drop)?;
             let mut warnings = Vec::new();
             init::check(&project, &mut |line| {
                 warnings.extend(line.strip_prefix("  warning: ").map(String::from))

@@ -1,13 +1,12 @@
-//! What a request is about: the repository and the item that its path names, and its body.
+//! What a request is about: the repository and the item that its path names.
 
 use std::str::FromStr;
 
 use hub_core::plugin::Call;
 use hub_core::registry::Repo;
-use hub_core::{Error, ErrorKind, Hub, Result, blocking, err};
+use hub_core::{Error, ErrorKind, Hub, Result, blocking};
 use scheduler::Project;
 use scheduler::actions::MAX_TEXT_BYTES;
-use serde::de::DeserializeOwned;
 
 /// Room for the longest brief, however it is escaped.
 pub const TEXT_BODY_LIMIT: usize = 4 * MAX_TEXT_BYTES;
@@ -29,8 +28,4 @@ pub fn one_or_all(hub: &Hub, name: Option<String>) -> Result<Vec<Repo>> {
 /// The `{id}`. One that is malformed names nothing, just as an unknown one does.
 pub fn id<T: FromStr<Err = Error>>(call: &Call) -> Result<T> {
     call.param("id").parse().map_err(|error: Error| error.with_kind(ErrorKind::NotFound))
-}
-
-pub fn body<T: DeserializeOwned>(call: &Call) -> Result<T> {
-    serde_json::from_slice(&call.body).map_err(|error| err!(Malformed, "the body does not fit: {error}"))
 }

@@ -1,6 +1,6 @@
 //! Deciding what may run: confirm, auto level, priority, budget.
 
-use hub_core::Result;
+use hub_core::{Result, bail};
 
 use super::{Owner, check_worker_commands};
 use crate::model::{Auto, ItemId, Phase, PlanId, Priority, Task, TaskId, Trigger};
@@ -35,6 +35,22 @@ impl Owner<'_> {
             outlook(&snapshot, &tasks).into_iter().for_each(|line| self.say(line));
         }
         dead_ends(&snapshot, &tasks).into_iter().for_each(|line| self.say(line));
+        Ok(())
+    }
+
+    /// Confirms the `revision` of a draft that the owner read, and lets it run.
+    pub fn confirm_and_run(&mut self, id: &PlanId, revision: &str) -> Result<()> {
+        check_worker_commands(self.project)?;
+        self.project.write(|store| {
+            let plan = store.open_plan(id)?;
+            plan.confirm()?;
+            let stored = &self.project.store;
+            if stored.snapshot()?.revision_of(&*stored.plan(id)?) != revision {
+                bail!(Refused, "`{id}` has changed since you looked; read it again");
+            }
+            plan.set_auto(Auto::Run)
+        })?;
+        self.say(format!("{id} confirmed, with auto run"));
         Ok(())
     }
 

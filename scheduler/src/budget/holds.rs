@@ -168,7 +168,8 @@ impl Hold {
         match self {
             Self::AgentPaused(pause) => format!("{} is paused: {}", pause.agent, pause.reason()),
             Self::DailyCap { limit, .. } => limit.to_string(),
-            Self::Reviews { waiting } => format!("waiting for you to review, as {waiting} task(s) await you"),
+            Self::Reviews { waiting: 1 } => "waiting for you to review, as 1 task awaits you".into(),
+            Self::Reviews { waiting } => format!("waiting for you to review, as {waiting} tasks await you"),
             Self::Unmeasured { .. } => self.to_string(),
         }
     }

@@ -5,7 +5,7 @@ use hub_core::time::Time;
 use super::task::{CHANGES_HEADING, REWORK_HEADING};
 use super::{Plan, Task};
 
-pub(super) const RECORDS_HEADING: &str = "## Change records";
+pub(crate) const RECORDS_HEADING: &str = "## Change records";
 
 /// Indents by one space each line that would pass for a heading of radian's. Markdown shows it the same.
 pub fn without_own_headings(text: &str) -> String {

@@ -9,6 +9,7 @@ mod planning;
 mod spend;
 mod task;
 
+pub(crate) use body::RECORDS_HEADING;
 pub use body::without_own_headings;
 pub use front_matter::SyntaxError;
 pub use ids::{AttemptId, ItemId, PlanId, Slug, TaskId, without_slug};

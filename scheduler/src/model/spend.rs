@@ -73,6 +73,19 @@ impl Measure {
         }
     }
 
+    /// Those of the three that are given.
+    pub fn parse_limits(
+        cost: Option<String>,
+        tokens: Option<String>,
+        time: Option<String>,
+    ) -> Result<Vec<(Self, Option<f64>)>> {
+        let given = [(Self::Cost, cost), (Self::Tokens, tokens), (Self::Time, time)];
+        let parse = |(measure, text): (Self, Option<String>)| {
+            Some(measure.parse_limit(&text?).map(|max| (measure, max)))
+        };
+        given.into_iter().filter_map(parse).collect()
+    }
+
     /// A limit as a person types it: an amount in the form of [`Self::show`], or `none`.
     pub fn parse_limit(self, text: &str) -> Result<Option<f64>> {
         let scaled = |suffix: [char; 2], by: f64| Some(text.strip_suffix(suffix)?.parse::<f64>().ok()? * by);

@@ -55,6 +55,11 @@ impl Snapshot {
         })
     }
 
+    /// Differs after any change to the plan or to one of its tasks.
+    pub fn revision_of(&self, plan: &Stored<Plan>) -> String {
+        format!("{}.{}", plan.version, self.tasks_of(plan).map(|task| task.version).sum::<u64>())
+    }
+
     pub fn is_cancelled(&self, plan: &Plan) -> bool {
         plan.is_cancelled(|id| self.task(id).map(|task| task.phase()))
     }

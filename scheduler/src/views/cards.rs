@@ -151,13 +151,7 @@ pub fn cards(project: &Project) -> Result<Cards> {
             edited: !plan.is_intact(),
             task_count: plan.tasks.len(),
             planning: planning_of(project, plan),
-            revision: (plan.status() == PlanStatus::Draft).then(|| {
-                format!(
-                    "{}.{}",
-                    plan.version,
-                    board.snapshot.tasks_of(plan).map(|task| task.version).sum::<u64>()
-                )
-            }),
+            revision: (plan.status() == PlanStatus::Draft).then(|| board.snapshot.revision_of(plan)),
         });
     }
     Ok(cards)

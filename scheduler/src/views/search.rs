@@ -8,6 +8,7 @@ use sessions::catalog::{Catalog, Document, Hit, Name, SearchIndex};
 use sessions::transcript::worker_log;
 
 use crate::Project;
+use crate::model::RECORDS_HEADING;
 use crate::records::CONVERSATION_FILE;
 use crate::store::Snapshot;
 
@@ -31,11 +32,16 @@ pub fn search(
 
 fn documents<'a>(project: &'a Project, snapshot: &'a Snapshot) -> impl Iterator<Item = Document<'a>> {
     let written = |name, id: &str, title: &str, body: &str| {
-        let text = format!("{title}\n{body}\n{id}");
+        let text = if body.trim_start().starts_with(title) {
+            format!("{body}\n{id}")
+        } else {
+            format!("{title}\n{body}\n{id}")
+        };
         Document { name, version: digest::sha256(&text), texts: Box::new(move || vec![text.clone()]) }
     };
     let plans = snapshot.plans().into_iter().map(move |plan| {
-        written(Name::Plan { plan: plan.id.to_string() }, plan.id.as_str(), &plan.title, &plan.body)
+        let body = plan.body.replace(RECORDS_HEADING, "");
+        written(Name::Plan { plan: plan.id.to_string() }, plan.id.as_str(), &plan.title, &body)
     });
     let tasks = snapshot.tasks().map(move |task| {
         written(Name::Task { task: task.id.to_string() }, task.id.as_str(), &task.title, &task.body)

@@ -99,7 +99,8 @@ impl Wait<'_> {
     /// Names no command, and leaves the time of [`Self::until`] to the reader's clock.
     pub fn caption(&self) -> String {
         match &self.cause {
-            Cause::Untrusted(text) | Cause::Held(text) | Cause::Queued(text) => text,
+            Cause::Untrusted(text) | Cause::Held(text) => without_advice(text),
+            Cause::Queued(text) => text,
             Cause::Dependency(first) => {
                 return format!("waiting for {} to be merged", without_slug(first.as_str()));
             }
@@ -136,6 +137,7 @@ impl fmt::Display for Wait<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Task { id, plan, .. } = self.task;
         match &self.cause {
+            Cause::Untrusted(text) | Cause::Held(text) => f.write_str(text),
             Cause::DraftPlan => write!(f, "waiting for `radian arc confirm {plan}`"),
             Cause::PausedPlan => write!(f, "waiting for `radian arc auto {plan} run`"),
             Cause::Dependency(first) => write!(f, "waiting for {first} to be merged"),
@@ -158,6 +160,32 @@ impl fmt::Display for Wait<'_> {
                 write!(f, "waiting for `radian arc merge {id}`, as its plan no longer merges by itself")
             }
             _ => f.write_str(&self.caption()),
+        }
+    }
+}
+
+/// Drops a last clause that names a command for which the app has a button.
+fn without_advice(text: &str) -> &str {
+    let commands = ["adopt", "merge", "reverify", "rework"].map(|name| format!("`radian arc {name}"));
+    let Some(command) = commands.iter().find_map(|command| text.rfind(command)) else { return text };
+    text[..command].rfind([';', ',']).map_or(text, |clause| &text[..clause])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_advice;
+
+    #[test]
+    fn a_caption_keeps_only_the_commands_that_have_no_button() {
+        for (text, caption) in [
+            ("its gate died; `radian arc reverify TK0001-a` tries again", "its gate died"),
+            (
+                "refused; the next try is at noon, or on `radian arc merge`",
+                "refused; the next try is at noon",
+            ),
+            ("no login; run `radian agent login claude`", "no login; run `radian agent login claude`"),
+        ] {
+            assert_eq!(without_advice(text), caption);
         }
     }
 }

@@ -98,11 +98,7 @@ pub struct LimitArgs {
 
 impl LimitArgs {
     pub fn parse(self) -> Result<Vec<NewLimit>> {
-        let given = [(Measure::Cost, self.cost), (Measure::Tokens, self.tokens), (Measure::Time, self.time)];
-        let parse = |(measure, text): (Measure, Option<String>)| {
-            Some(measure.parse_limit(&text?).map(|max| (measure, max)))
-        };
-        given.into_iter().filter_map(parse).collect()
+        Measure::parse_limits(self.cost, self.tokens, self.time)
     }
 }
 

@@ -85,3 +85,25 @@ fn a_task_that_ran_out_of_retries_can_be_tried_again() {
     assert_eq!(project.arc(&["retry", &task]).ok(), format!("{task} todo.ready"));
     assert_eq!(project.show(&task)["retry_count"], 0);
 }
+
+#[test]
+fn a_plan_is_run_only_as_the_owner_read_it() {
+    let world = machine();
+    let _project = world.project("app", &[]);
+    let hub = world.hub();
+    let mut events = hub.events();
+    let plan = create(&hub, "plans", json!({ "request": "Export reports" }));
+    let task = create(&hub, &format!("items/{plan}/tasks"), json!({ "brief": "Docs" }));
+    let run = |revision: Value| post(&hub, &format!("items/{plan}/run"), json!({ "revision": revision }));
+    let revision = || {
+        let mut link = hub.web_link();
+        link.send(json!({ "_tag": "WatchBoard", "repo": "app" }));
+        link.receive().unwrap()["plans"][0]["revision"].take()
+    };
+
+    let read = revision();
+    post(&hub, &format!("items/{task}/edit-task"), json!({ "brief": SMALL_CHANGE })).json();
+    assert_eq!(run(read).status, 409);
+    run(revision()).json();
+    events.wait_for(&task, "review.awaiting_human");
+}

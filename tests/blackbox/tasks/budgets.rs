@@ -155,7 +155,7 @@ fn new_work_waits_while_reviews_pile_up_but_rework_goes_on() {
     let [first, second] =
         ["first", "second"].map(|slug| repo.verified(slug, &format!("RUN: echo >> {slug}")));
     let new = repo.queue("new", ADD_FILE, "run");
-    assert_has(repo.pass(), &format!("{new} todo.ready: waiting for you to review, as 2 task(s) await you"));
+    assert_has(repo.pass(), &format!("{new} todo.ready: waiting for you to review, as 2 tasks await you"));
 
     repo.arc(&["auto", "PL0001-first", "run"]).ok();
     repo.arc(&["rework", &first, "--note", "Again."]).ok();
