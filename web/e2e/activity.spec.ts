@@ -35,3 +35,22 @@ test("the daily cap is shown once it is reached, and can be reset @phone", async
   await app.getByRole("button", { name: "Reset" }).click();
   await expect(app.getByText(/The daily cap is reached/)).toBeHidden();
 });
+
+test("a task that is over its budget goes on once that is raised @desktop", async ({ app, machine }) => {
+  const shop = machine.project("shop", { config: "limits.max_cost_usd = 1" });
+  shop.arc("do", "Costly\nCOST: 1.25\nWAIT:");
+  await app.goto("/repos/shop/tasks/TK0001");
+  const phase = app.getByRole("status", { name: "Phase" });
+  await expect(phase).toHaveText("Over budget");
+  await app.getByRole("button", { name: "Change the budget" }).click();
+  const cost = app.getByRole("textbox", { name: "Cost, in dollars" });
+  await expect(cost).toHaveValue("1");
+  await cost.fill("plenty");
+  await cost.press("Enter");
+  await expect(app.getByRole("alert")).toContainText("plenty is not a cost limit");
+  await inspect(app, "budget");
+  await cost.fill("$20");
+  await cost.press("Enter");
+  await expect(app.getByRole("list", { name: "Budgets" })).toContainText("of $20.00");
+  await expect(phase).not.toHaveText("Over budget");
+});

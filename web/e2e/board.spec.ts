@@ -3,6 +3,7 @@ import { expect, inspect, test } from "./support";
 test("a plan is drafted, drawn, run and steered from the board", async ({ app, machine, isMobile }) => {
   machine.project("shop");
   await app.getByRole("link", { name: "Board" }).click();
+  await expect(app).toHaveURL("/repos/shop");
   await app.getByRole("button", { name: "New task" }).click();
   await app.getByRole("textbox", { name: "Brief" }).fill("Export reports\n\nAs **CSV** and PDF.");
   await app.getByRole("button", { name: "Draft a plan" }).click();
@@ -73,7 +74,8 @@ test("search finds a task by its brief, in any repository", async ({ app, machin
   machine.project("shop").arc("do", "Tidy up\nThe marmalade is in the wrong aisle.", "--auto", "off");
   await app.getByRole("link", { name: "Search" }).click();
   await app.getByRole("searchbox").fill("marmal");
-  const hit = app.getByRole("link", { name: /marmalade.*TK0001/ });
+  const hit = app.getByRole("link", { name: /marmalade/ });
+  await expect(hit).toHaveText(["Tidy up The marmalade is in the wrong aisle.shop · TK0001-tidy-up"]);
   await expect(hit).toHaveAttribute("href", "/repos/shop/tasks/TK0001-tidy-up");
   await inspect(app, "search");
 });

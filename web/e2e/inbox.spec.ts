@@ -33,7 +33,7 @@ test("all that waits, in every repository, is answered in place", async ({ app, 
   await machine.api("/v1/repos/site/sessions", { text: "QUESTION:" });
   const card = (name: string | RegExp) => app.getByRole("article", { name });
   await expect(app.getByRole("article")).toHaveCount(4);
-  await expect(card("Greet the visitor")).toContainText("1 file+1−0");
+  await expect(card("Greet the visitor")).toContainText("1 file +1");
   await expect(card("Fix the footer")).toContainText("The check test -e fixed failed");
   await inspect(app, "inbox");
 
@@ -100,5 +100,5 @@ test("what an agent asks to run is shown as text, hidden characters spelled out 
 }) => {
   machine.project("shop");
   await machine.api("/v1/repos/shop/sessions", { text: "APPROVE: echo <img src=x> \u202etxt.hs" });
-  await expect(app.locator("pre")).toHaveText("echo <img src=x> \\u{202e}txt.hs");
+  await expect(app.locator("pre")).toHaveText("echo <img src=x> <U+202E>txt.hs");
 });

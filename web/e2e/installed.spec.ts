@@ -40,7 +40,7 @@ test("a push reaches the service worker, and a tap opens its item", async ({ app
     dispatchEvent(new NotificationEvent("notificationclick", { notification }));
   });
   await expect(app).toHaveURL(/\/repos\/shop\/tasks\/TK0001/);
-  await expect(app.getByRole("heading", { name: "Settings" })).toBeHidden();
+  await expect(app.getByRole("heading", { level: 1 })).toHaveText("Greet the visitor");
 
   // A new sign-in of the same browser takes the subscription up again.
   machine.radian(["hub", "token", "rotate"]);

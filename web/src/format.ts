@@ -33,3 +33,8 @@ export function clockTime(time: string | number): string {
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
+
+/** `1.2M` */
+export function compact(amount: number): string {
+  return amount.toLocaleString("en", { notation: "compact" });
+}

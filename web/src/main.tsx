@@ -1,3 +1,4 @@
+import { ignoreStrayTaps } from "./shell/double-tap";
 import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/shell.css";
@@ -11,4 +12,5 @@ import "./shell/theme";
 signInFromAddress();
 keepLinked();
 keepCurrent();
+ignoreStrayTaps();
 render(<App />, document.body);

@@ -1,9 +1,13 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
-import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
+import type Axe from "axe-core";
 import { Machine } from "./machine";
 
 export { expect };
+
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
 /** `machine` has a running hub. `app` is a page that is signed in to it, and fails its test if it misbehaves. */
 export const test = base.extend<{ machine: Machine; app: Page }>({
@@ -39,16 +43,21 @@ export function expectConnection(page: Page, state: "Live" | "Reconnecting") {
  */
 export async function inspect(page: Page, name: string) {
   const size = test.info().project.name;
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(AXE);
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     const folder = process.env.SCREENSHOTS;
     if (folder) await page.screenshot({ path: join(folder, `${name}-${size}-${colorScheme}.png`) });
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
-    const { violations } = await (colorScheme === "dark" ? axe.withRules("color-contrast") : axe).analyze();
-    const found = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
-    expect(found, `${name} in ${colorScheme}`).toEqual([]);
+    expect(await page.evaluate(violations, colorScheme === "dark"), `${name} in ${colorScheme}`).toEqual([]);
   }
   if (size === "phone") expect(await page.evaluate(misfits), name).toEqual([]);
+}
+
+async function violations(ofContrastOnly: boolean) {
+  const { axe } = window as unknown as { axe: typeof Axe };
+  const only = ofContrastOnly ? { runOnly: ["color-contrast"] } : {};
+  const found = await axe.run({ ...only, resultTypes: ["violations"], preload: false });
+  return found.violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
 }
 
 function misfits() {

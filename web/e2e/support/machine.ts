@@ -121,7 +121,14 @@ export class Machine {
     });
   }
 
+  /** It keeps its connections open, and answers none of them until the returned function is called. */
+  freezeHub() {
+    this.hub?.kill("SIGSTOP");
+    return () => this.hub?.kill("SIGCONT");
+  }
+
   async stopHub(signal: NodeJS.Signals = "SIGTERM") {
+    this.hub?.kill("SIGCONT");
     if (this.hub?.kill(signal)) await once(this.hub, "exit");
     this.hub = undefined;
   }

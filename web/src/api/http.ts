@@ -45,6 +45,10 @@ effect(() => {
   linkLost = new AbortController();
 });
 
+addEventListener("beforeunload", (event) => {
+  if (writes.size > 0 && connection.peek() === "reconnecting") event.preventDefault();
+});
+
 /** `params` fills the path's `{names}`, and the rest of them go in the query. */
 export function get<Path extends PathsWith<"get">>(
   path: Path,
@@ -67,6 +71,10 @@ export function post<Path extends PathsWith<"post">>(
     call(url, { method: "POST", headers, body: json }).finally(() => writes.delete(url + json));
   writes.set(url + json, write);
   return write as Promise<Answer<paths[Path]["post"]>>;
+}
+
+export async function writesAnswered(): Promise<void> {
+  while (writes.size > 0) await Promise.allSettled(writes.values());
 }
 
 async function call<T>(url: string, init: RequestInit, unwanted?: AbortSignal): Promise<T> {

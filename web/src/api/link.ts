@@ -32,6 +32,7 @@ interface Frame {
   _tag: string;
   requestId?: string;
   message?: string;
+  protocolVersion?: number;
 }
 
 interface Watch {
@@ -89,7 +90,7 @@ export function keepLinked(): void {
   addEventListener("offline", wake);
 }
 
-export function wake(): void {
+function wake(): void {
   if (document.hidden || !signInKey.peek() || connection.peek() === "outdated") return;
   if (connection.peek() === "live") ping(PATIENCE_ON_WAKING_MS);
   else connect();
@@ -114,12 +115,12 @@ function connect(): void {
 function hear(frame: Frame): void {
   clearTimeout(deadline);
   deadline = undefined;
-  if (frame._tag === "WebWelcome") {
+  if (frame._tag === "WebWelcome" && frame.protocolVersion === PROTOCOL_VERSION) {
     if (connection.peek() === "reconnecting") reconnections.value++;
     failures = 0;
     connection.value = "live";
     for (const each of watches.values()) each.start();
-  } else if (frame._tag === "HandshakeRejected") {
+  } else if (frame._tag === "WebWelcome" || frame._tag === "HandshakeRejected") {
     hangUp();
     connection.value = "outdated";
   } else {

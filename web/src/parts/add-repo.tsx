@@ -3,6 +3,7 @@ import { post } from "../api/http";
 import { lastRepo } from "../state/inbox";
 import { draft } from "../stored";
 import { Button, useAction } from "../ui/button";
+import { Form, TextInput } from "../ui/fields";
 import { toast, toastError } from "../ui/toast";
 
 export function AddRepo(): VNode {
@@ -15,28 +16,17 @@ export function AddRepo(): VNode {
     else toastError([`Added ${name}, but:`, ...warnings].join("\n"));
   });
   return (
-    <form
-      class="row"
-      onSubmit={(event) => {
-        event.preventDefault();
-        add();
-      }}
-    >
-      <input
-        class="grows"
-        aria-label="Path of a git checkout on the hub's machine"
+    <Form class="row" onSubmit={add}>
+      <TextInput
+        label="Path of a git checkout on the hub's machine"
         placeholder="~/code/app"
-        autocapitalize="off"
-        spellcheck={false}
+        isLiteral
         required
         value={path}
-        onInput={(event) => {
-          path.value = event.currentTarget.value;
-        }}
       />
       <Button submits busy={busy}>
         Add repository
       </Button>
-    </form>
+    </Form>
   );
 }

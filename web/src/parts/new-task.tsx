@@ -7,7 +7,7 @@ import { post } from "../api/http";
 import type { Api } from "../api/types";
 import { planPath, taskPath } from "../paths";
 import { useAgents } from "../state/agents";
-import { lastRepo, repos, usualRepo } from "../state/inbox";
+import { lastRepo, repoOptions, usualRepo } from "../state/inbox";
 import { draft } from "../stored";
 import { Button } from "../ui/button";
 import { FormDialog } from "../ui/dialog";
@@ -42,7 +42,7 @@ function NewTaskDialog({ first, onClose }: { first: string; onClose: () => void 
   const [repo, setRepo] = useState(first);
   const [auto, setAuto] = useState<Api["Auto"]>("run");
   const [priority, setPriority] = useState<Api["Priority"]>("P3");
-  const names = [...(repos.value?.keys() ?? [])].sort();
+
   const isEmpty = !brief.value.trim();
 
   const open = (path: string): void => {
@@ -77,11 +77,11 @@ function NewTaskDialog({ first, onClose }: { first: string; onClose: () => void 
     >
       <TextArea label="Brief" placeholder="What should the agent do?" rows={4} value={brief} autofocus />
       <div class="fields">
-        {names.length > 1 && (
+        {repoOptions.value.length > 1 && (
           <Select
             label="Repository"
             value={repo}
-            options={names.map((name) => [name, name])}
+            options={repoOptions.value}
             onChange={(name) => {
               setRepo(name);
               worker.value = { agent: worker.value.agent };

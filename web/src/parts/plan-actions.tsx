@@ -4,12 +4,17 @@ import { post } from "../api/http";
 import type { Api } from "../api/types";
 import { Button } from "../ui/button";
 
-/** What a plan that waits for its owner needs, if it does. */
+/** What a plan that waits for its owner needs, if it does. The keys keep one button from inheriting that another is busy. */
 export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"] }): VNode | null {
   const params = { repo, id: plan.id };
   if (plan.edited) {
     return (
-      <Button kind="primary" icon={Check} onClick={() => post("/api/repos/{repo}/items/{id}/adopt", params)}>
+      <Button
+        key="adopt"
+        kind="primary"
+        icon={Check}
+        onClick={() => post("/api/repos/{repo}/items/{id}/adopt", params)}
+      >
         Accept the edit
       </Button>
     );
@@ -17,7 +22,11 @@ export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"]
   if (plan.status !== "draft") return null;
   if (plan.planning?.state === "running") {
     return (
-      <Button icon={Square} onClick={() => post("/api/repos/{repo}/items/{id}/planning/cancel", params)}>
+      <Button
+        key="stop"
+        icon={Square}
+        onClick={() => post("/api/repos/{repo}/items/{id}/planning/cancel", params)}
+      >
         Stop planning
       </Button>
     );
@@ -25,6 +34,7 @@ export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"]
   if (plan.task_count === 0) {
     return (
       <Button
+        key="plan"
         kind="primary"
         icon={Workflow}
         onClick={() => post("/api/repos/{repo}/items/{id}/planning", params)}
@@ -33,12 +43,10 @@ export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"]
       </Button>
     );
   }
-  const run = async (): Promise<void> => {
-    await post("/v1/repos/{repo}/items/{id}/confirm", params);
-    await post("/v1/repos/{repo}/items/{id}/auto", params, { level: "run" });
-  };
+  const run = (): Promise<unknown> =>
+    post("/api/repos/{repo}/items/{id}/run", params, { revision: plan.revision ?? "" });
   return (
-    <Button kind="primary" icon={Play} onClick={run}>
+    <Button key="run" kind="primary" icon={Play} onClick={run}>
       Confirm and run
     </Button>
   );

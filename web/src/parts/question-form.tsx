@@ -3,6 +3,7 @@ import { useId } from "preact/hooks";
 import type { Api } from "../api/types";
 import { stored } from "../stored";
 import { Button, useAction } from "../ui/button";
+import { Form } from "../ui/fields";
 
 interface Filled {
   selected: string[];
@@ -32,13 +33,7 @@ export function QuestionForm({ name, questions, answer }: Props): VNode {
     all.value = {};
   });
   return (
-    <form
-      class="request stack"
-      onSubmit={(event) => {
-        event.preventDefault();
-        submit();
-      }}
-    >
+    <Form class="request stack" onSubmit={submit}>
       <div class="questions stack">
         {questions.map((question) => (
           <QuestionField
@@ -61,7 +56,7 @@ export function QuestionForm({ name, questions, answer }: Props): VNode {
           Answer
         </Button>
       </div>
-    </form>
+    </Form>
   );
 }
 

@@ -8,6 +8,7 @@ import type { Api } from "../api/types";
 import { useLoad } from "../api/use-load";
 import { Button } from "../ui/button";
 import { toast } from "../ui/toast";
+import { visibleLines } from "../ui/visible";
 import { QuestionForm } from "./question-form";
 import "./request-card.css";
 
@@ -74,8 +75,8 @@ function ApprovalCard({
       {reason && <p class="muted">{reason}</p>}
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a keyboard must reach all that is approved */}
       <pre class="request-subject" tabIndex={0}>
-        <span>{visible(resource)}</span>
-        {goesElsewhere && <span>→ {visible(resolved_resource)}</span>}
+        <span>{visibleLines(resource)}</span>
+        {goesElsewhere && <span>→ {visibleLines(resolved_resource)}</span>}
         {tool !== "shell" && tool !== "read" && (
           <Preview tool={tool} given={{ ...(request.arguments as object) }} />
         )}
@@ -101,22 +102,17 @@ function Preview({ tool, given }: { tool: string; given: Record<string, unknown>
   if (!lines && !error) return null;
   if (!lines?.length) {
     return Object.keys(given).length > 0 ? (
-      <span class="muted">{visible(JSON.stringify(given, null, 2))}</span>
+      <span class="muted">{visibleLines(JSON.stringify(given, null, 2))}</span>
     ) : null;
   }
   return (
     <span>
       {lines.map((line) => (
         <span class={TONES[line.charAt(0)] ?? "muted"}>
-          {visible(line.replace(/^@|\r$/g, "").replace(/^[-+ ]/, "$& "))}
+          {visibleLines(line.replace(/^@|\r$/g, "").replace(/^[-+ ]/, "$& "))}
           {"\n"}
         </span>
       ))}
     </span>
   );
-}
-
-/** Spells out the characters that could make a command read as another. */
-function visible(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
 }

@@ -1,12 +1,11 @@
-import { Compass } from "lucide";
 import type { AnyComponent, VNode } from "preact";
-import { ErrorBoundary, LocationProvider, Route, Router } from "preact-iso";
+import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
+import { LocationProvider, Route, Router, useLocation } from "preact-iso";
 import { signInKey } from "../api/credential";
 import { ROUTES } from "../routes";
-import { Empty } from "../ui/notice";
-import { Toasts, toastError } from "../ui/toast";
+import { Toasts } from "../ui/toast";
+import { Broken, NotFound } from "./broken";
 import { Navigation } from "./navigation";
-import { Screen } from "./screen";
 import { isSigningIn, SignIn } from "./sign-in";
 
 export function App(): VNode {
@@ -15,28 +14,24 @@ export function App(): VNode {
     <LocationProvider>
       <div class="app">
         <Navigation />
-        <ErrorBoundary onError={toastError}>
-          <Router>
-            {Object.entries(ROUTES).map(([path, component]) => (
-              <Route key={path} path={path} component={component as AnyComponent} />
-            ))}
-            <Route default component={NotFound} />
-          </Router>
-        </ErrorBoundary>
+        <CurrentScreen />
       </div>
       <Toasts />
     </LocationProvider>
   );
 }
 
-function NotFound(): VNode {
+function CurrentScreen(): VNode {
+  const [error, forgetError] = useErrorBoundary((error) => reportError(error));
+  const { url } = useLocation();
+  useLayoutEffect(() => () => forgetError(), [url]);
+  if (error) return <Broken reason={String(error)} />;
   return (
-    <Screen title="Not found">
-      <Empty icon={Compass} title="There is no such page">
-        <a class="button plain" href="/">
-          Go to the inbox
-        </a>
-      </Empty>
-    </Screen>
+    <Router>
+      {Object.entries(ROUTES).map(([path, component]) => (
+        <Route key={path} path={path} component={component as AnyComponent} />
+      ))}
+      <Route default component={NotFound} />
+    </Router>
   );
 }

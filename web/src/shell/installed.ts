@@ -1,7 +1,7 @@
 // What keeps an app going that stays installed, or open, for months.
 
 import { effect, untracked } from "@preact/signals";
-import { get } from "../api/http";
+import { get, writesAnswered } from "../api/http";
 import { connection } from "../api/link";
 import { stored } from "../stored";
 
@@ -16,6 +16,7 @@ export function keepCurrent(): void {
   }
   effect(() => {
     if (connection.value === "live") untracked(() => refresh().catch(console.warn));
+    if (connection.value === "outdated") reloadIfOutdated().catch(console.warn);
   });
   // After an upgrade of the hub, the files of a screen that this page has not loaded yet are gone.
   addEventListener("vite:preloadError", () => reloadIfOutdated().catch(console.warn));
@@ -31,7 +32,13 @@ async function refresh(): Promise<void> {
 async function reloadIfOutdated(): Promise<void> {
   const current = await fetch("/index.html");
   const ownScript = document.querySelector("script[type=module]")?.getAttribute("src") ?? "";
-  if (current.ok && !(await current.text()).includes(ownScript)) location.reload();
+  if (current.ok && !(await current.text()).includes(ownScript)) await reloadOnceSent();
+}
+
+/** What was tapped while the hub was away goes out first. */
+export async function reloadOnceSent(): Promise<void> {
+  await writesAnswered();
+  location.reload();
 }
 
 function goTo(path: string): void {

@@ -2,7 +2,7 @@ import { ChartColumn, Columns3, type IconNode, Inbox, MessagesSquare, Settings }
 import type { VNode } from "preact";
 import { useLocation } from "preact-iso";
 import { boardPath } from "../paths";
-import { inbox, repos } from "../state/inbox";
+import { inbox, repoList } from "../state/inbox";
 import { Icon } from "../ui/icon";
 
 interface Place {
@@ -43,7 +43,7 @@ export function Navigation(): VNode {
         </a>
       ))}
       <ul class="navigation-repos" aria-label="Repositories">
-        {[...(repos.value?.values() ?? [])].map(({ name, under_way }) => (
+        {repoList.value.map(({ name, under_way }) => (
           <li key={name}>
             <a
               href={boardPath(name)}

@@ -20,8 +20,6 @@ interface Props {
   children?: ComponentChildren;
 }
 
-const lengthAtArrival = history.length;
-
 export function Screen({ title, subtitle, back, actions, toolbar, footer, fills, children }: Props): VNode {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
@@ -58,7 +56,8 @@ export function Screen({ title, subtitle, back, actions, toolbar, footer, fills,
 }
 
 function goBack(event: MouseEvent): void {
-  if (history.length === lengthAtArrival) return;
+  // Unlike `history`, it knows whether the page before was one of the app's.
+  if (!(window as { navigation?: { canGoBack: boolean } }).navigation?.canGoBack) return;
   event.preventDefault();
   event.stopPropagation();
   history.back();

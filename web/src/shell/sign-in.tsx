@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { signInKey } from "../api/credential";
 import { get, post } from "../api/http";
 import { Button } from "../ui/button";
+import { Form, TextInput } from "../ui/fields";
 import { Notice, Pending } from "../ui/notice";
 
 const refusal = signal<string | undefined>(undefined);
@@ -45,28 +46,12 @@ export function SignIn(): VNode {
       {refusal.value && <Notice tone="danger" text={refusal.value} />}
       <p class="muted">Run this where the hub is, then open the link or scan its code.</p>
       <pre>radian hub pair --web</pre>
-      <form
-        class="row"
-        onSubmit={(event) => {
-          event.preventDefault();
-          void signIn(pasted.value);
-        }}
-      >
-        <input
-          class="grows"
-          aria-label="Sign-in link"
-          placeholder="Or paste the link"
-          autocomplete="off"
-          required
-          value={pasted}
-          onInput={(event) => {
-            pasted.value = event.currentTarget.value;
-          }}
-        />
+      <Form class="row" onSubmit={() => signIn(pasted.value)}>
+        <TextInput label="Sign-in link" placeholder="Or paste the link" isLiteral required value={pasted} />
         <Button submits kind="primary">
           Sign in
         </Button>
-      </form>
+      </Form>
     </main>
   );
 }

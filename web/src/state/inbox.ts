@@ -10,14 +10,22 @@ import { applyDelta } from "./delta";
 export const repos = signal<ReadonlyMap<string, Api["RepoSummary"]> | undefined>(undefined);
 export const inbox = signal<ReadonlyMap<string, Api["InboxItem"]> | undefined>(undefined);
 
+/** In the order of their names. */
+export const repoList = computed(() =>
+  [...(repos.value?.values() ?? [])].sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })),
+);
+/** For a select. */
+export const repoOptions = computed(() => repoList.value.map(({ name }) => [name, name] as const));
+
 export const lastRepo = stored("repository", "");
 /** Where a new task goes unless the owner says otherwise. */
 export const usualRepo = computed(() =>
-  repos.value?.has(lastRepo.value) ? lastRepo.value : [...(repos.value?.keys() ?? [])][0],
+  repos.value?.has(lastRepo.value) ? lastRepo.value : repoList.value[0]?.name,
 );
 
 watch("WatchInbox", {
   request: () => ({}),
+  persists: true,
   onReply: (reply, isFirst) =>
     batch(() => {
       repos.value = applyDelta(

@@ -1,6 +1,7 @@
 import { type IconNode, LoaderCircle } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { useFocusHeir } from "./focus";
 import { Icon } from "./icon";
 import { toastError } from "./toast";
 
@@ -20,8 +21,11 @@ interface Props {
 export function Button({ onClick, kind = "plain", icon, label, submits, children, ...state }: Props): VNode {
   const [isRunning, run] = useAction(onClick);
   const busy = isRunning || state.busy;
+  const ref = useRef<HTMLButtonElement>(null);
+  useFocusHeir(ref);
   return (
     <button
+      ref={ref}
       type={submits ? "submit" : "button"}
       class={`button ${kind}${children ? "" : " square"}`}
       aria-label={label}

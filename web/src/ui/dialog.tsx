@@ -1,8 +1,11 @@
 import { X } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { connection } from "../api/link";
 import { Button, useAction } from "./button";
+import { Form } from "./fields";
 import { Notice } from "./notice";
+import { toastError } from "./toast";
 
 interface Props {
   title: string;
@@ -50,28 +53,36 @@ interface FormProps extends Props {
 
 export function FormDialog({ verb, onSubmit, dangerous, disabled, extra, ...dialog }: FormProps): VNode {
   const [error, setError] = useState<string>();
+  // It may be closed while it waits for the hub, and another dialog opened in its place.
+  const isOpen = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      isOpen.current = false;
+    },
+    [],
+  );
   const [busy, submit] = useAction(
-    () => onSubmit().then(dialog.onClose),
-    (error) => setError(error.message),
+    () => onSubmit().then(() => isOpen.current && dialog.onClose()),
+    (error) => (isOpen.current ? setError(error.message) : toastError(error)),
   );
   return (
     <Dialog {...dialog}>
-      <form
-        class="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!disabled) submit();
-        }}
-      >
+      <Form class="stack" onSubmit={() => disabled || submit()}>
         {dialog.children}
-        {error && <Notice tone="danger" text={error} />}
+        {error && !busy && <Notice tone="danger" text={error} />}
+        {busy && connection.value === "reconnecting" && (
+          <Notice
+            tone="attention"
+            text="The hub is out of reach. This is sent once it is back, even if you close it."
+          />
+        )}
         <footer class="buttons">
           {extra}
           <Button submits kind={dangerous ? "danger" : "primary"} busy={busy} disabled={disabled}>
             {verb}
           </Button>
         </footer>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -1,8 +1,52 @@
 import type { Signal } from "@preact/signals";
 import { ChevronDown } from "lucide";
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { Icon } from "./icon";
+
+/** A form that never leaves the page. */
+export function Form({
+  onSubmit,
+  ...rest
+}: {
+  onSubmit: () => unknown;
+  class: string;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <form
+      {...rest}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    />
+  );
+}
+
+interface TextInputProps {
+  label: string;
+  value: Signal<string>;
+  placeholder?: string;
+  required?: boolean;
+  /** Keeps a phone's keyboard from correcting a path, a link or a number. */
+  isLiteral?: boolean;
+}
+
+export function TextInput({ label, value, isLiteral, ...rest }: TextInputProps): VNode {
+  const literal = { autocapitalize: "off", autocomplete: "off", spellcheck: false } as const;
+  return (
+    <input
+      {...rest}
+      {...(isLiteral && literal)}
+      aria-label={label}
+      value={value.value}
+      onInput={(event) => {
+        value.value = event.currentTarget.value;
+      }}
+    />
+  );
+}
 
 interface TextAreaProps {
   label: string;

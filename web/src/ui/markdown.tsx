@@ -1,11 +1,10 @@
 // Markdown becomes elements, never HTML, so nothing that an agent writes can become markup or load anything.
 
-import { Check, Copy } from "lucide";
 import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h, type VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { Button } from "./button";
 import { Code } from "./code";
+import { CopyButton } from "./copy-button";
 import { GrowingText } from "./markdown-tokens";
 import "./markdown.css";
 
@@ -15,7 +14,6 @@ const PIECE = /.{1,8000}\S{0,200}/gs;
 const ENTITY = /&(?:#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]{1,31});/gi;
 /** A block that streams is coloured anew as it grows, which for a longer one takes more than a frame. */
 const MAX_COLOURED_CHARS = 12_000;
-const COPIED_FOR_MS = 1500;
 
 /** Cheap to draw again as `text` grows. */
 export function Markdown({ text }: { text: string }): VNode {
@@ -115,25 +113,10 @@ function drawLink(href: string, text: ComponentChildren): ComponentChildren {
 }
 
 function CodeBlock({ text, lang }: Tokens.Code): VNode {
-  const [isCopied, setCopied] = useState(false);
-
   const language = lang?.split(" ", 1)[0];
-  const copy = async (): Promise<void> => {
-    await navigator.clipboard.writeText(text);
-    setCopied(true);
-    setTimeout(() => setCopied(false), COPIED_FOR_MS);
-  };
   return (
     <div class="code-block">
-      {/* A page on plain HTTP has no clipboard. */}
-      {isSecureContext && (
-        <Button
-          kind="quiet"
-          icon={isCopied ? Check : Copy}
-          label={isCopied ? "Copied" : "Copy"}
-          onClick={copy}
-        />
-      )}
+      <CopyButton text={text} isQuiet />
       <pre>
         {language && text.length <= MAX_COLOURED_CHARS ? (
           <Code text={text} language={language} />

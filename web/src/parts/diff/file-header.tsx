@@ -1,10 +1,11 @@
 import { ChevronDown, ChevronRight } from "lucide";
 import type { VNode } from "preact";
 import { Icon } from "../../ui/icon";
+import { visible } from "../../ui/visible";
+import { LineCounts } from "../line-counts";
 import type { Patch } from "./patch";
 import { whyFolded } from "./rows";
 import type { ChangedFile } from "./types";
-import { visible } from "./visible";
 
 interface Props {
   file: ChangedFile;
@@ -28,16 +29,7 @@ export function FileHeader({ file, status, isOpen, onToggle }: Props): VNode {
       {status === "added" && <span class="badge success">new</span>}
       {status === "deleted" && <span class="badge danger">deleted</span>}
       {folded && <span class="badge neutral">{folded}</span>}
-      <LineCounts added={file.added} removed={file.removed} />
+      <LineCounts of={[file]} />
     </button>
-  );
-}
-
-export function LineCounts({ added, removed }: { added: number; removed: number }): VNode {
-  return (
-    <span class="line-counts">
-      {added > 0 && <span class="success toned"> +{added.toLocaleString("en")}</span>}
-      {removed > 0 && <span class="danger toned"> −{removed.toLocaleString("en")}</span>}
-    </span>
   );
 }

@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { count } from "../../format";
 import { Button } from "../../ui/button";
 import { Notice } from "../../ui/notice";
+import { visible } from "../../ui/visible";
 import { FileHeader } from "./file-header";
 import { LineCell } from "./line";
 import { type Line, placeOf, type Side } from "./patch";
@@ -13,7 +14,6 @@ import type { ChangedFile, LoadFile, Note, Place } from "./types";
 import { useCursor } from "./use-cursor";
 import { usePatches } from "./use-patches";
 import { useWindow } from "./use-window";
-import { visible } from "./visible";
 
 const READ_AHEAD = 2;
 const KEYS =

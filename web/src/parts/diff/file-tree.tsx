@@ -2,11 +2,11 @@ import { ChevronDown, ChevronRight, MessageSquare } from "lucide";
 import type { VNode } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Icon } from "../../ui/icon";
-import { LineCounts } from "./file-header";
+import { visible } from "../../ui/visible";
+import { LineCounts } from "../line-counts";
 import { type TreeRow, treeRows } from "./tree";
 import type { ChangedFile, Note } from "./types";
 import { useWindow } from "./use-window";
-import { visible } from "./visible";
 
 const FILTER_FROM_FILES = 9;
 const MAX_INDENTS = 8;
@@ -75,7 +75,7 @@ export function FileTree({ files, notes, current, onPick }: Props): VNode {
                 {!file && <Icon of={folded.has(key) ? ChevronRight : ChevronDown} />}
                 <span class="clipped grows">{visible(name)}</span>
                 {notes.some(({ path }) => path === key) && <Icon of={MessageSquare} />}
-                {file && <LineCounts added={file.added} removed={file.removed} />}
+                {file && <LineCounts of={[file]} />}
               </button>
             );
           })}

@@ -1,12 +1,12 @@
 import { Columns2, FileCheck, ListTree, Rows2 } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { count } from "../../format";
 import { stored } from "../../stored";
 import { Button } from "../../ui/button";
 import { Dialog } from "../../ui/dialog";
 import { Empty } from "../../ui/notice";
-import { LineCounts } from "./file-header";
+import { LineCounts } from "../line-counts";
 import { type Destination, FileList } from "./file-list";
 import { FileTree } from "./file-tree";
 import type { Line } from "./patch";
@@ -50,10 +50,6 @@ export function DiffView({ files, loadFile, notes = NO_NOTES, onComment, destina
   const [topFile, setTopFile] = useState<string>();
   const [goal, setGoal] = useState(destination);
   useLayoutEffect(() => setGoal(destination), [destination]);
-  const totals = useMemo(() => {
-    const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + file[key], 0);
-    return { added: sum("added"), removed: sum("removed") };
-  }, [files]);
 
   const [hasTree, canSplit] = [width >= TREE_FROM_PX, width >= SPLIT_FROM_PX];
   const pick = (path: string): void => {
@@ -63,7 +59,7 @@ export function DiffView({ files, loadFile, notes = NO_NOTES, onComment, destina
   const tree = <FileTree files={files} notes={notes} current={topFile} onPick={pick} />;
   const summary = (
     <>
-      {count(files.length, "file")} <LineCounts {...totals} />
+      {count(files.length, "file")} <LineCounts of={files} />
     </>
   );
   return (

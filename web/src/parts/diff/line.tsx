@@ -4,9 +4,9 @@ import { useMemo, useState } from "preact/hooks";
 import { count } from "../../format";
 import { Button } from "../../ui/button";
 import { highlighterFor } from "../../ui/highlight";
+import { visible } from "../../ui/visible";
 import { type Line, placeOf, type Side } from "./patch";
 import { type Piece, piecesOf } from "./pieces";
-import { visible } from "./visible";
 
 /** Of a minified line, this much is drawn at a time. */
 const SHOWN_CHARS = 3000;

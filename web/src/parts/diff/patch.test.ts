@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { visible } from "../../ui/visible";
 import { type Line, parsePatch, sideBySide } from "./patch";
 import { piecesOf } from "./pieces";
 import { treeRows } from "./tree";
-import { visible } from "./visible";
 
 const HEADER = "diff --git a/f b/f\nindex 1..2 100644\n--- a/f\n+++ b/f\n";
 const linesOf = (body: string): Line[] => parsePatch(HEADER + body).hunks.flatMap(({ lines }) => lines);

@@ -4,7 +4,7 @@ import { count } from "../../format";
 import { Button } from "../../ui/button";
 import { coloured } from "../../ui/code";
 import { highlighterFor } from "../../ui/highlight";
-import { visible } from "../diff/visible";
+import { visible } from "../../ui/visible";
 
 const SHOWN_LINES = 40;
 const GROWTH = 25;

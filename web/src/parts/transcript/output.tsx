@@ -1,17 +1,14 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { count } from "../../format";
+import { readAnsi } from "../../ui/ansi";
 import { Button } from "../../ui/button";
+import { coloured } from "../../ui/code";
 
 const SHOWN_LINES = 16;
 const SHOWN_CHARS = 2000;
 /** Each tap shows this many times as much, so that megabytes are drawn only for one who insists. */
 const GROWTH = 25;
-// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it removes
-const TERMINAL_CODES = /\x1b\[[0-9;?]*[a-zA-Z]/g;
-
-/** The earlier states of a progress bar. */
-const OVERWRITTEN = /^[^\n]*\r(?=[^\r\n])/gm;
 
 /** What a tool printed: at first only its start, or with `fromEnd`, its end. */
 export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): VNode {
@@ -29,7 +26,7 @@ export function Output({ text, fromEnd }: { text: string; fromEnd?: boolean }): 
   return (
     <div class="tool-output">
       {fromEnd && more}
-      <pre>{shown.replace(TERMINAL_CODES, "").replace(OVERWRITTEN, "")}</pre>
+      <pre>{coloured(readAnsi(shown))}</pre>
       {!fromEnd && more}
     </div>
   );

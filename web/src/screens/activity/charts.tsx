@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Api } from "../../api/types";
-import { dollars } from "../../format";
+import { compact, dollars } from "../../format";
 import type { Tone } from "../../ui/notice";
 
 type Day = Api["DayStats"];
@@ -16,7 +16,6 @@ interface ChartProps {
 
 export function Charts({ days }: { days: Day[] }): VNode {
   const hasOnlyTokens = days.every((day) => day.cost_usd === 0) && days.some((day) => day.tokens > 0);
-  const tokens = (amount: number): string => amount.toLocaleString("en", { notation: "compact" });
   return (
     <div class="charts">
       <Chart
@@ -30,7 +29,7 @@ export function Charts({ days }: { days: Day[] }): VNode {
       <Chart
         title={hasOnlyTokens ? "Tokens" : "Cost"}
         days={days}
-        series={[hasOnlyTokens ? ["tokens", "working", tokens] : ["cost_usd", "working", dollars]]}
+        series={[hasOnlyTokens ? ["tokens", "working", compact] : ["cost_usd", "working", dollars]]}
       />
     </div>
   );

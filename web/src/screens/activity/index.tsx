@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { get } from "../../api/http";
 import { useLoad } from "../../api/use-load";
+import { RepoFilter } from "../../parts/repo-filter";
 import { Screen } from "../../shell/screen";
 import { inbox, repos } from "../../state/inbox";
 import { Select } from "../../ui/fields";
@@ -25,18 +26,9 @@ export default function ActivityScreen(): VNode {
     (signal) => get("/api/stats", { repo, days: Number(days), tz }, signal),
     [repo, days, ...progress],
   );
-  const names = [...(repos.value?.keys() ?? [])].map((name) => [name, name] as const);
   return (
     <Screen title="Activity">
-      {names.length > 1 && (
-        <Select
-          label="Repository"
-          hidesLabel
-          value={chosenRepo}
-          options={[["", "All repositories"], ...names]}
-          onChange={setRepo}
-        />
-      )}
+      <RepoFilter repo={chosenRepo} onChange={setRepo} />
       {news.data?.problems.map((text) => (
         <Notice key={text} tone="attention" text={text} />
       ))}
@@ -46,7 +38,7 @@ export default function ActivityScreen(): VNode {
       ) : (
         <Pending error={news.error} />
       )}
-      <section class="section stack" aria-label="Trends">
+      <section class="section" aria-label="Trends">
         <div class="row">
           <h2 class="section-title grows">Trends</h2>
           <Select label="Period" hidesLabel value={days} options={PERIODS} onChange={setDays} />

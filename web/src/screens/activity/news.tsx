@@ -31,7 +31,7 @@ export function News({ news, repo, onSeen }: Props): VNode {
     [news.cost_incomplete ? "At least" : "Spent", dollars(news.spent.cost_usd)],
   ];
   return (
-    <section class="section stack" aria-label="Since you last looked">
+    <section class="section" aria-label="Since you last looked">
       <div class="row">
         <h2 class="section-title grows">Since {clockTime(news.since)}</h2>
         <Button

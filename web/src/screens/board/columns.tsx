@@ -6,7 +6,7 @@ import { TaskBadge, TaskWait } from "../../parts/task-status";
 import { taskPath } from "../../paths";
 import { numberOf } from "../../state/board";
 import { useGrowing } from "../../ui/growing";
-import { isWide } from "../../ui/media";
+import { matches } from "../../ui/media";
 import { useQuery } from "../../ui/query";
 import { Tabs } from "../../ui/tabs";
 import { LANES, type Lane } from "./lanes";
@@ -21,7 +21,10 @@ interface Props {
 
 const MOST_TELLING_FIRST: Lane[] = ["needs_you", "doing", "checking", "todo", "done"];
 
-/** Side by side on a desktop, and one at a time on a phone. */
+/** The style sheet switches at the same width. */
+const fitsAll = matches("(min-width: 1100px)");
+
+/** Side by side where all five fit, and else one at a time. */
 export function Columns({ lanes, ...board }: Props): VNode {
   const [chosen, choose] = useQuery("lane");
   const [first] = useState(() => MOST_TELLING_FIRST.find((lane) => lanes[lane].length > 0) ?? "todo");
@@ -29,10 +32,10 @@ export function Columns({ lanes, ...board }: Props): VNode {
   const tabs = LANES.map(([name, text]) => ({ name, text, count: lanes[name].length }));
   return (
     <div class="board">
-      {!isWide.value && <Tabs label="Columns" tabs={tabs} current={current} onChange={choose} />}
+      {!fitsAll.value && <Tabs label="Columns" tabs={tabs} current={current} onChange={choose} />}
       {tabs.map(
         ({ name, text }) =>
-          (isWide.value || name === current) && (
+          (fitsAll.value || name === current) && (
             <Column key={name} title={text} tasks={lanes[name]} {...board} />
           ),
       )}
@@ -49,7 +52,7 @@ function Column({
   const [shown, more] = useGrowing(tasks);
   return (
     <section class="board-column" aria-label={title}>
-      <h2 class={isWide.value ? "section-title" : "unseen"}>
+      <h2 class={fitsAll.value ? "section-title" : "unseen"}>
         {title} <span class="count">{tasks.length}</span>
       </h2>
       <div class="board-cards stack">

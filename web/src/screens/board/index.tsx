@@ -1,14 +1,15 @@
 import { ChevronsUpDown, FolderGit2 } from "lucide";
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { useLocation } from "preact-iso";
 import { AddRepo } from "../../parts/add-repo";
 import { NewTaskButton } from "../../parts/new-task";
 import { PlanThisButton } from "../../parts/plan-this";
 import { boardPath } from "../../paths";
+import { NotFound } from "../../shell/broken";
 import { Screen } from "../../shell/screen";
 import { type Board, useBoard } from "../../state/board";
-import { lastRepo, repos, usualRepo } from "../../state/inbox";
+import { lastRepo, repoList, repos, usualRepo } from "../../state/inbox";
 import { Button } from "../../ui/button";
 import { Dialog } from "../../ui/dialog";
 import { Select } from "../../ui/fields";
@@ -22,11 +23,15 @@ import "./board.css";
 
 const PLANS = "plans";
 
-export function BoardScreen({ repo = usualRepo.value }: { repo?: string }): VNode {
-  if (repo) return <RepoBoard key={repo} repo={repo} />;
+/** Makes way for a repository's own address, as another tab may change which one is the usual. */
+export function UsualBoard(): VNode {
+  const [{ route }, repo] = [useLocation(), usualRepo.value];
+  useLayoutEffect(() => {
+    if (repo) route(boardPath(repo), true);
+  }, [repo]);
   return (
     <Screen title="Board">
-      {repos.value ? (
+      {repos.value?.size === 0 ? (
         <Empty icon={FolderGit2} title="No repository yet">
           <AddRepo />
         </Empty>
@@ -35,6 +40,11 @@ export function BoardScreen({ repo = usualRepo.value }: { repo?: string }): VNod
       )}
     </Screen>
   );
+}
+
+export function BoardScreen({ repo }: { repo: string }): VNode {
+  if (repos.value?.has(repo) === false) return <NotFound what={`repository “${repo}”`} />;
+  return <RepoBoard key={repo} repo={repo} />;
 }
 
 function RepoBoard({ repo }: { repo: string }): VNode {
@@ -54,7 +64,7 @@ function RepoBoard({ repo }: { repo: string }): VNode {
   const actions = (
     <>
       {!isWide.value && (repos.value?.size ?? 0) > 1 && <RepoSwitch />}
-      <PlanThisButton repo={repo} />
+      {isWide.value && <PlanThisButton repo={repo} />}
       <NewTaskButton repo={repo} />
     </>
   );
@@ -68,6 +78,7 @@ function RepoBoard({ repo }: { repo: string }): VNode {
         onInput={(event) => setSearch(event.currentTarget.value)}
       />
       <Select label="Show" hidesLabel value={filter} options={filters} onChange={setFilter} />
+      {!isWide.value && <PlanThisButton repo={repo} />}
       {search && (
         <a class="button quiet" href={`/search?${new URLSearchParams({ q: search })}`}>
           Search everywhere
@@ -101,16 +112,15 @@ function filtersOf({ plans, tasks }: Board): [string, string][] {
 
 function RepoSwitch(): VNode {
   const [isOpen, setOpen] = useState(false);
-  const { url } = useLocation();
-  useEffect(() => setOpen(false), [url]);
+
   return (
     <>
       <Button kind="quiet" icon={ChevronsUpDown} label="Switch repository" onClick={() => setOpen(true)} />
       {isOpen && (
         <Dialog title="Repositories" onClose={() => setOpen(false)}>
           <div class="list">
-            {[...(repos.value?.values() ?? [])].map(({ name, under_way }) => (
-              <a key={name} class="list-row" href={boardPath(name)}>
+            {repoList.value.map(({ name, under_way }) => (
+              <a key={name} class="list-row" href={boardPath(name)} onClick={() => setOpen(false)}>
                 <span class="grows">{name}</span>
                 {under_way > 0 && <span class="badge working">{under_way} under way</span>}
               </a>

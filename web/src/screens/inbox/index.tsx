@@ -4,7 +4,7 @@ import type { Api } from "../../api/types";
 import { count } from "../../format";
 import { NewTaskButton } from "../../parts/new-task";
 import { Screen } from "../../shell/screen";
-import { inbox, repos } from "../../state/inbox";
+import { inbox, repoList } from "../../state/inbox";
 import { useGrowing } from "../../ui/growing";
 import { Icon } from "../../ui/icon";
 import { Empty, Pending } from "../../ui/notice";
@@ -17,7 +17,7 @@ import "./inbox.css";
 const GROUPS = ["Agents are waiting", "Ready for review", "Something went wrong", "To confirm"] as const;
 
 export function InboxScreen(): VNode {
-  const [items, summaries] = [inbox.value, [...(repos.value?.values() ?? [])]];
+  const [items, summaries] = [inbox.value, repoList.value];
   const groups = GROUPS.map((title) => ({ title, items: [] as Api["InboxItem"][] }));
   for (const item of items?.values() ?? []) groups[GROUPS.indexOf(groupOf(item))]?.items.push(item);
   const actions = summaries.length > 0 && (
@@ -51,7 +51,7 @@ function groupOf({ about }: Api["InboxItem"]): (typeof GROUPS)[number] {
 function Group({ title, items }: { title: string; items: Api["InboxItem"][] }): VNode {
   const [shown, more] = useGrowing(items);
   return (
-    <section class="inbox-group stack" aria-label={title}>
+    <section class="section" aria-label={title}>
       <h2 class="section-title">
         {title} <span class="count">{items.length}</span>
       </h2>

@@ -1,9 +1,11 @@
 import { ChevronRight, RefreshCw } from "lucide";
 import type { ComponentChildren, VNode } from "preact";
+import { useRef } from "preact/hooks";
 import { get, post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { useLoad } from "../../api/use-load";
 import { count, dollars } from "../../format";
+import { LineCounts } from "../../parts/line-counts";
 import { PlanAction } from "../../parts/plan-actions";
 import { PlanningStatus } from "../../parts/planning-status";
 import { RequestCard } from "../../parts/request-card";
@@ -12,6 +14,7 @@ import { TaskBadge, TaskWait } from "../../parts/task-status";
 import { boardPath } from "../../paths";
 import { numberOf } from "../../state/board";
 import { Button } from "../../ui/button";
+import { useFocusHeir } from "../../ui/focus";
 import { Icon } from "../../ui/icon";
 import { Notice } from "../../ui/notice";
 
@@ -28,7 +31,7 @@ export function InboxCard({ item: { repo, link, about } }: { item: Api["InboxIte
       const place = [repo, numberOf(task.id), task.cost_usd && dollars(task.cost_usd)]
         .filter(Boolean)
         .join(" · ");
-      const isReview = task.phase === "awaiting_human";
+      const isReview = task.phase === "awaiting_human" && !!task.actions?.includes("approve");
       return (
         <Card href={link} title={task.title} place={place} badge={!isReview && <TaskBadge task={task} />}>
           {isReview ? <Evidence repo={repo} task={task} /> : <TaskWait task={task} />}
@@ -47,7 +50,6 @@ export function InboxCard({ item: { repo, link, about } }: { item: Api["InboxIte
         <Card href={link} title={plan.title} place={`${repo} · ${numberOf(plan.id)} · ${state}`}>
           {!plan.edited && <PlanningStatus plan={plan} />}
           <div class="buttons">
-            {" "}
             <PlanAction repo={repo} plan={plan} />
           </div>
         </Card>
@@ -86,11 +88,17 @@ interface CardProps {
 }
 
 function Card({ href, title, place, badge, children }: CardProps): VNode {
+  const ref = useRef<HTMLElement>(null);
+  useFocusHeir(ref, (card) => {
+    const cards = [...document.querySelectorAll("article")];
+    const place = cards.indexOf(card);
+    return (cards[place + 1] ?? cards[place - 1])?.querySelector("a");
+  });
   return (
-    <article class="card stack inbox-card" aria-label={title}>
+    <article ref={ref} class="card stack inbox-card" aria-label={title}>
       <a class="row" href={href}>
         <div class="grows">
-          <h3>{title}</h3>
+          <h3 class="clamped">{title}</h3>
           <p class="detail">{place}</p>
         </div>
         {badge}
@@ -112,10 +120,9 @@ function Evidence({ repo, task }: { repo: string; task: Api["TaskCard"] }): VNod
       ]),
     [task.head],
   );
-  const sum = (key: "added" | "removed"): number => files?.reduce((total, file) => total + file[key], 0) ?? 0;
   return (
     <>
-      <p class="inbox-report">{report?.text.slice(0, 500).replace(/[`*]|^#+ /gm, "")}</p>
+      <p class="clamped">{report?.text.slice(0, 500).replace(/[`*]|^#+ /gm, "")}</p>
       <p class="row detail">
         <span class={`badge ${task.is_unchecked ? "attention" : "success"}`}>
           {task.is_unchecked ? "No checks" : "Checks passed"}
@@ -123,8 +130,7 @@ function Evidence({ repo, task }: { repo: string; task: Api["TaskCard"] }): VNod
         {files && (
           <>
             {count(files.length, "file")}
-            <span class="toned success">+{sum("added")}</span>
-            <span class="toned danger">−{sum("removed")}</span>
+            <LineCounts of={files} />
           </>
         )}
       </p>

@@ -6,7 +6,7 @@ import type { Api } from "../../api/types";
 import { draft } from "../../stored";
 import { Button } from "../../ui/button";
 import { FormDialog } from "../../ui/dialog";
-import { TextArea } from "../../ui/fields";
+import { TextArea, TextInput } from "../../ui/fields";
 import { AfterField } from "./after-field";
 
 /** A plan with its texts, which its card leaves out. */
@@ -28,7 +28,7 @@ export function EditPlanDialog({ repo, plan, onClose }: Props): VNode {
   };
   return (
     <FormDialog title="Edit the request" verb="Save" onSubmit={save} onClose={onClose}>
-      <TitleField title={title.text} />
+      <TextInput label="Title" placeholder="Title" required value={title.text} />
       <TextArea label="Request" rows={6} value={request.text} />
     </FormDialog>
   );
@@ -50,7 +50,7 @@ export function EditTaskDialog({ repo, plan, task, onClose }: Props & { task: Ap
       onClose={onClose}
       extra={brief.change !== undefined && <Button onClick={brief.undo}>Restore brief</Button>}
     >
-      <TitleField title={title.text} />
+      <TextInput label="Title" placeholder="Title" required value={title.text} />
       <TextArea label="Brief" rows={6} value={brief.text} />
       <AfterField tasks={plan.tasks.filter(({ id }) => id !== task.id)} after={after} />
     </FormDialog>
@@ -67,20 +67,6 @@ export function DropTaskDialog({
     <FormDialog title="Drop this task?" verb="Drop task" dangerous onSubmit={drop} onClose={onClose}>
       <p>“{task.title}” leaves the plan. The other tasks keep their order.</p>
     </FormDialog>
-  );
-}
-
-function TitleField({ title }: { title: Signal<string> }): VNode {
-  return (
-    <input
-      aria-label="Title"
-      placeholder="Title"
-      required
-      value={title.value}
-      onInput={(event) => {
-        title.value = event.currentTarget.value;
-      }}
-    />
   );
 }
 

@@ -32,7 +32,7 @@ export function Graph({ repo, tasks, isDraft }: Props): VNode | null {
                 {numberOf(task.id)}
                 {!(isDraft && task.phase === "ready") && ` · ${status}`}
               </span>
-              <span class="graph-title">{task.title}</span>
+              <span class="clamped">{task.title}</span>
               {task.after && <span class="unseen">after {task.after.map(numberOf).join(", ")}</span>}
             </a>
           );

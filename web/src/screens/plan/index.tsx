@@ -5,7 +5,7 @@ import { get, post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { useLoad } from "../../api/use-load";
 import { dollars } from "../../format";
-import { Limits } from "../../parts/limits";
+import { Budget } from "../../parts/budget";
 import { PlanAction } from "../../parts/plan-actions";
 import { AUTO_LEVELS, PRIORITIES } from "../../parts/plan-options";
 import { PlanningStatus } from "../../parts/planning-status";
@@ -18,7 +18,9 @@ import { Button } from "../../ui/button";
 import { Select } from "../../ui/fields";
 import { useGrowing } from "../../ui/growing";
 import { Markdown } from "../../ui/markdown";
+import { isWide } from "../../ui/media";
 import { Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { toastError } from "../../ui/toast";
 import { AddTaskDialog } from "./add-task";
 import { DraftTasks } from "./draft-tasks";
@@ -54,25 +56,25 @@ function Plan({ repo, plan, tasks }: Props): VNode {
   const [dialog, setDialog] = useState<"add" | "cancel" | "edit">();
   const [params, onClose] = [{ repo, id: plan.id }, () => setDialog(undefined)];
   const isDraft = plan.status === "draft" && !plan.edited;
+  const { revision } = plan;
   const { data: texts, error } = useLoad(
-    async (signal) => (isDraft ? get("/api/repos/{repo}/items/{id}/draft", params, signal) : undefined),
-    [isDraft, plan.revision],
+    async (signal) =>
+      isDraft
+        ? { ...(await get("/api/repos/{repo}/items/{id}/draft", params, signal)), revision }
+        : undefined,
+    [isDraft, revision],
   );
-  const limits = useLoad(
-    (signal) => get("/api/repos/{repo}/items/{id}/budget", params, signal),
-    [tasks],
-  ).data;
   const isOpen = plan.status === "draft" || tasks.some((task) => task.lane !== "done");
   const cost = tasks.reduce((sum, task) => sum + (task.cost_usd ?? 0), 0);
   const facts = [repo, numberOf(plan.id), plan.status !== "confirmed" && plan.status, cost && dollars(cost)];
-  const footer = (plan.status === "draft" || plan.edited) && (
+  const actions = (plan.status === "draft" || plan.edited) && (
     <div class="buttons">
       {!plan.edited && (
         <Button icon={Plus} onClick={() => setDialog("add")}>
           Add task
         </Button>
       )}
-      <PlanAction repo={repo} plan={plan} />
+      <PlanAction repo={repo} plan={{ ...plan, revision: texts?.revision ?? revision }} />
     </div>
   );
   return (
@@ -80,24 +82,28 @@ function Plan({ repo, plan, tasks }: Props): VNode {
       title={plan.title}
       subtitle={facts.filter(Boolean).join(" · ")}
       back={boardPath(repo)}
-      footer={footer}
+      actions={isWide.value && actions}
+      footer={!isWide.value && actions}
     >
       {isOpen && <Controls repo={repo} plan={plan} />}
-      <Limits limits={limits} />
+
       <Request repo={repo} plan={plan} />
-      <h2 class="section-title">
-        Tasks <span class="count">{tasks.length}</span>
-      </h2>
-      <Graph repo={repo} tasks={tasks} isDraft={plan.status === "draft"} />
-      {tasks.length > 0 &&
-        (!isDraft ? (
-          <TaskList repo={repo} plan={plan} tasks={tasks} />
-        ) : texts?.tasks.length ? (
-          <DraftTasks repo={repo} plan={texts} />
-        ) : (
-          <Pending error={error} />
-        ))}
-      <PlanningStatus plan={plan} />
+      <section class="section" aria-label="Tasks">
+        <h2 class="section-title">
+          Tasks <span class="count">{tasks.length}</span>
+        </h2>
+        <Graph repo={repo} tasks={tasks} isDraft={plan.status === "draft"} />
+        {tasks.length > 0 &&
+          (!isDraft ? (
+            <TaskList repo={repo} plan={plan} tasks={tasks} />
+          ) : texts?.tasks.length ? (
+            <DraftTasks repo={repo} plan={texts} />
+          ) : (
+            <Pending error={error} />
+          ))}
+        <PlanningStatus plan={plan} />
+      </section>
+      <Budget repo={repo} id={plan.id} scope="plan" isOpen={isOpen} inputs={[tasks]} />
       {isOpen && (
         <div class="buttons">
           {tasks.some((task) => task.phase === "paused_budget") && (
@@ -109,7 +115,7 @@ function Plan({ repo, plan, tasks }: Props): VNode {
             </Button>
           )}
           <Button kind="quiet" icon={Ban} onClick={() => setDialog("cancel")}>
-            Cancel plan{" "}
+            Cancel plan
           </Button>
           {texts && plan.planning?.state !== "running" && (
             <Button icon={Pencil} onClick={() => setDialog("edit")}>
@@ -163,12 +169,11 @@ function Request({ repo, plan }: Omit<Props, "tasks">): VNode | null {
   const text = `${whole}\n`.startsWith(`${plan.title}\n`) ? whole.slice(plan.title.length).trim() : whole;
   if (!text) return null;
   return (
-    <>
-      <h2 class="section-title">Request</h2>
+    <Section title="Request">
       <div class="card">
         <Markdown text={text} />
       </div>
-    </>
+    </Section>
   );
 }
 

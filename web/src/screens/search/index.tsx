@@ -7,6 +7,8 @@ import { Screen } from "../../shell/screen";
 import { Empty, Pending } from "../../ui/notice";
 import { useQuery } from "../../ui/query";
 
+type Hit = Got<"/api/search">[number];
+
 const MAX_HITS = 50;
 
 export default function SearchScreen(): VNode {
@@ -29,12 +31,12 @@ export default function SearchScreen(): VNode {
       {hits?.length === 0 && <Empty icon={SearchX} title="Nothing holds those words" />}
       {!!hits?.length && (
         <div class="list">
-          {hits.map((hit) => {
+          {withoutEchoes(hits).map((hit) => {
             const [href, name] = placeOf(hit);
             return (
               <a class="list-row" href={href}>
                 <div class="grows">
-                  {hit.snippet}
+                  {snippetOf(hit)}
                   <p class="detail">
                     {hit.repo} · {name}
                   </p>
@@ -53,7 +55,7 @@ function focusOnce(input: HTMLInputElement | null): void {
   requestAnimationFrame(() => input?.focus());
 }
 
-function placeOf(hit: Got<"/api/search">[number]): [href: string, name: string] {
+function placeOf(hit: Hit): [href: string, name: string] {
   switch (hit.kind) {
     case "session":
       return [`${sessionPath(hit.repo, hit.session)}?at=${hit.index}`, "session"];
@@ -67,4 +69,17 @@ function placeOf(hit: Got<"/api/search">[number]): [href: string, name: string] 
         `${hit.task}, attempt ${hit.attempt}`,
       ];
   }
+}
+
+/** An item's id is searched with its text, but has a line of its own here. */
+function snippetOf(hit: Hit): string {
+  const id = hit.kind === "plan" ? hit.plan : hit.kind === "task" ? hit.task : "";
+  return id && hit.snippet.endsWith(id) ? hit.snippet.slice(0, -id.length).trim() : hit.snippet;
+}
+
+/** A task that was made on its own has a plan with the very same words. */
+function withoutEchoes(hits: Hit[]): Hit[] {
+  const wordsOf = (hit: Hit): string => `${hit.repo} ${snippetOf(hit)}`;
+  const ofTasks = new Set(hits.filter(({ kind }) => kind === "task").map(wordsOf));
+  return hits.filter((hit) => hit.kind !== "plan" || !ofTasks.has(wordsOf(hit)));
 }

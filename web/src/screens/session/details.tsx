@@ -4,9 +4,10 @@ import { useState } from "preact/hooks";
 import { get, post } from "../../api/http";
 import type { Api } from "../../api/types";
 import { useLoad } from "../../api/use-load";
-import { dollars } from "../../format";
+import { compact, dollars } from "../../format";
 import { Button } from "../../ui/button";
 import { Dialog } from "../../ui/dialog";
+import { FactList } from "../../ui/fact-list";
 import { Select } from "../../ui/fields";
 import { Notice } from "../../ui/notice";
 import type { Address, Status } from "./use-session";
@@ -36,13 +37,16 @@ export function DetailsDialog({ address, status, onClose }: Props): VNode {
     <Dialog title="Session" onClose={onClose}>
       <div class="stack">
         <ModelFields address={address} status={status} onError={fail} />
-        <Facts id={address.session} usage={status.usage ?? {}} />
+        <div class="card">
+          <Facts id={address.session} usage={status.usage ?? {}} />
+        </div>
         {error && <Notice tone="danger" text={error} />}
         {status.live !== "none" && (
           <footer class="session-end">
             <p class="detail grows">
               {status.state !== "idle" && "This stops the turn. "}
-              {status.live === "tui" && "It ends in its terminal too. "}Your next message resumes the session.
+              {status.live === "tui" && "It ends in its terminal too. "}An ended session resumes with your
+              next message.
             </p>
             <Button kind="danger" icon={Power} onClick={end}>
               End session
@@ -108,23 +112,15 @@ function ModelFields({
 
 function Facts({ id, usage }: { id: string; usage: Partial<Api["Usage"]> }): VNode {
   const { context_size, input_tokens, output_tokens, cost_usd } = usage;
-  const tokens = (amount?: number | null): string =>
-    (amount ?? 0).toLocaleString("en", { notation: "compact" });
-  const facts = [
-    ["Context", context_size && `${contextShare(usage)} of ${tokens(context_size)} tokens`],
-    ["Tokens", input_tokens && `${tokens(input_tokens)} in, ${tokens(output_tokens)} out`],
-    ["Cost", typeof cost_usd === "number" ? dollars(cost_usd) : "Not reported"],
-    ["Id", id],
-  ].filter(([, value]) => value);
   return (
-    <dl class="session-facts">
-      {facts.map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
+    <FactList
+      facts={{
+        Context: context_size && `${contextShare(usage)} of ${compact(context_size)} tokens`,
+        Tokens: input_tokens && `${compact(input_tokens)} in, ${compact(output_tokens ?? 0)} out`,
+        Cost: typeof cost_usd === "number" ? dollars(cost_usd) : "Not reported",
+        Id: id,
+      }}
+    />
   );
 }
 

@@ -4,18 +4,19 @@ import { useEffect, useState } from "preact/hooks";
 import { watch } from "../../api/link";
 import type { Api } from "../../api/types";
 import { ago } from "../../format";
+import { RepoFilter } from "../../parts/repo-filter";
 import { stateOf } from "../../parts/session-state";
 import { sessionPath } from "../../paths";
 import { Screen } from "../../shell/screen";
 import { applyDelta } from "../../state/delta";
 import { repos } from "../../state/inbox";
 import { Button } from "../../ui/button";
-import { Select } from "../../ui/fields";
 import { More } from "../../ui/growing";
 import { Icon } from "../../ui/icon";
 import { isWide } from "../../ui/media";
 import { Empty, Pending } from "../../ui/notice";
 import { useQuery } from "../../ui/query";
+import { Section } from "../../ui/section";
 import { NewSessionDialog } from "./new-session";
 import "./sessions.css";
 
@@ -33,11 +34,11 @@ export default function SessionsScreen(): VNode {
   const [repo, setRepo] = useQuery("repo");
   const [limit, setLimit] = useState(STEP);
   const { cards, total = 0, error } = useSessions(repo, limit);
-  const names = [...(repos.value?.keys() ?? [])].sort();
+  const hasRepos = !!repos.value?.size;
   const sorted = [...(cards?.values() ?? [])].sort(inOrder);
   const [isStarting, setStarting] = useState(false);
   const start = (): void => setStarting(true);
-  const actions = names.length > 0 && (
+  const actions = hasRepos && (
     <>
       <a class="button quiet square" href="/search" aria-label="Search">
         <Icon of={Search} />
@@ -49,17 +50,7 @@ export default function SessionsScreen(): VNode {
   );
   return (
     <Screen title="Sessions" actions={actions}>
-      {(names.length > 1 || repo) && (
-        <div class="sessions-filter">
-          <Select
-            label="Show"
-            hidesLabel
-            value={repo}
-            options={[["", "All repositories"], ...names.map((name) => [name, name] as const)]}
-            onChange={setRepo}
-          />
-        </div>
-      )}
+      <RepoFilter repo={repo} onChange={setRepo} />
       {!cards && <Pending error={error} />}
       <Group title="Open" cards={sorted.filter((card) => card.live !== "none")} />
       <Group title="Earlier" cards={sorted.filter((card) => card.live === "none")} />
@@ -67,7 +58,7 @@ export default function SessionsScreen(): VNode {
       {cards?.size === 0 && repos.value && (
         <Empty icon={MessagesSquare} title="No sessions yet">
           <p>Talk to an agent in your checkout, and answer its approvals from anywhere.</p>
-          {names.length > 0 ? (
+          {hasRepos ? (
             <Button kind="primary" icon={Plus} onClick={start}>
               Start a session
             </Button>
@@ -111,8 +102,7 @@ function inOrder(one: Card, other: Card): number {
 function Group({ title, cards }: { title: string; cards: Card[] }): VNode | null {
   if (cards.length === 0) return null;
   return (
-    <section class="section stack" aria-label={title}>
-      <h2 class="section-title">{title}</h2>
+    <Section title={title}>
       <div class="list sessions-list">
         {cards.map((card) => {
           const { repo, id, title, last_activity, live } = card;
@@ -132,6 +122,6 @@ function Group({ title, cards }: { title: string; cards: Card[] }): VNode | null
           );
         })}
       </div>
-    </section>
+    </Section>
   );
 }

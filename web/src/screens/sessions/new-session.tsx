@@ -6,7 +6,7 @@ import { MessageBox } from "../../parts/message";
 import { MessageDraft } from "../../parts/message/draft";
 import { sessionPath } from "../../paths";
 import { useAgents } from "../../state/agents";
-import { lastRepo, repos, usualRepo } from "../../state/inbox";
+import { lastRepo, repoOptions, usualRepo } from "../../state/inbox";
 import { FormDialog } from "../../ui/dialog";
 import { Select } from "../../ui/fields";
 import { Notice } from "../../ui/notice";
@@ -38,12 +38,7 @@ export function NewSessionDialog({ first, onClose }: { first: string; onClose: (
     >
       <MessageBox draft={draft} placeholder="What do you want to work on?" rows={3} autofocus />
       <div class="fields">
-        <Select
-          label="Repository"
-          value={repo}
-          options={[...(repos.value?.keys() ?? [])].sort().map((name) => [name, name])}
-          onChange={setRepo}
-        />
+        <Select label="Repository" value={repo} options={repoOptions.value} onChange={setRepo} />
         <Select
           label="Agent"
           value={agent}

@@ -1,10 +1,9 @@
-import { Check, Copy } from "lucide";
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { type Got, get, type Posted } from "../../api/http";
 import { useLoad } from "../../api/use-load";
 import { clockTime } from "../../format";
-import { Button } from "../../ui/button";
+import { CopyButton } from "../../ui/copy-button";
 import { Dialog } from "../../ui/dialog";
 import { Notice } from "../../ui/notice";
 import { toast } from "../../ui/toast";
@@ -55,23 +54,10 @@ export function AddDevice({ link, known, onClose }: Props): VNode {
             value={link.url}
             onFocus={(event) => event.currentTarget.select()}
           />
-          {isSecureContext && <CopyButton text={link.url} />}
+          <CopyButton text={link.url} />
         </div>
       </div>
     </Dialog>
-  );
-}
-
-/** It answers in place, as a toast would be behind the dialog. */
-function CopyButton({ text }: { text: string }): VNode {
-  const [isCopied, setCopied] = useState(false);
-  return (
-    <Button
-      icon={isCopied ? Check : Copy}
-      onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(true))}
-    >
-      {isCopied ? "Copied" : "Copy"}
-    </Button>
   );
 }
 

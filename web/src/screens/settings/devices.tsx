@@ -10,8 +10,8 @@ import { Button } from "../../ui/button";
 import { FormDialog } from "../../ui/dialog";
 import { Icon } from "../../ui/icon";
 import { Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { AddDevice } from "./add-device";
-import { Section } from "./section";
 
 type Device = Got<"/api/devices">[number];
 

@@ -5,10 +5,10 @@ import { theme } from "../../shell/theme";
 import { useAgents } from "../../state/agents";
 import { Select } from "../../ui/fields";
 import { Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { Devices } from "./devices";
 import { Notifications } from "./notifications";
 import { Repositories } from "./repositories";
-import { Section } from "./section";
 
 export default function SettingsScreen(): VNode {
   return (

@@ -8,8 +8,8 @@ import { obstacle, turnOff, turnOn } from "../../state/push";
 import { Button } from "../../ui/button";
 import { Icon } from "../../ui/icon";
 import { Notice, Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { toast } from "../../ui/toast";
-import { Section } from "./section";
 
 export function Notifications(): VNode {
   const why = obstacle();

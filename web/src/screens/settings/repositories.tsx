@@ -3,14 +3,14 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { post } from "../../api/http";
 import { AddRepo } from "../../parts/add-repo";
-import { repos } from "../../state/inbox";
+import { repoList } from "../../state/inbox";
 import { Button } from "../../ui/button";
 import { FormDialog } from "../../ui/dialog";
-import { Section } from "./section";
+import { Section } from "../../ui/section";
 
 export function Repositories(): VNode {
   const [removing, setRemoving] = useState<string>();
-  const all = [...(repos.value?.values() ?? [])];
+  const all = repoList.value;
   return (
     <Section title="Repositories">
       {all.length > 0 && (

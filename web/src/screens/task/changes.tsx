@@ -13,7 +13,7 @@ import {
   type Place,
 } from "../../parts/diff";
 import { Button } from "../../ui/button";
-import { isWide } from "../../ui/media";
+import { isTouch } from "../../ui/media";
 import { Notice, Pending } from "../../ui/notice";
 import { CommentCard } from "./comment-card";
 import { EarlierComments } from "./comment-list";
@@ -92,9 +92,7 @@ export function ChangesTab({ repo, task, changes, comments, review, destination 
           commit ? (
             <p class="changes-commit">
               {canComment && own.length === 0 && (
-                <span class="changes-hint">
-                  {isWide.value ? "Click a line to comment" : "Tap to comment"}
-                </span>
+                <span class="changes-hint">{isTouch ? "Tap to comment" : "Click a line to comment"}</span>
               )}
               <code title="The task's commit">{commit.slice(0, 7)}</code>
             </p>

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Request, watch } from "../../api/link";
-import "../../ui/highlight.css";
+import { readAnsi } from "../../ui/ansi";
+import { coloured } from "../../ui/code";
 import { Pending } from "../../ui/notice";
-import { readAnsi } from "./ansi";
 
 const MAX_CHARS = 128 << 10;
 const MAX_LINES = 2000;
@@ -37,13 +37,7 @@ export function CheckLog({ of, label }: { of: Request<"WatchCheckLog">; label: s
   useLayoutEffect(() => {
     if (isFollowing.current) box.current?.scrollTo(0, box.current.scrollHeight);
   }, [text]);
-  const drawn = useMemo(
-    () =>
-      readAnsi(text?.trimEnd() ?? "").map(({ text, style }) =>
-        style ? <span class={style}>{text}</span> : text,
-      ),
-    [text],
-  );
+  const drawn = useMemo(() => coloured(readAnsi(text?.trimEnd() ?? "")), [text]);
   if (text === undefined) return <Pending error={error} />;
   return (
     <section
@@ -57,7 +51,7 @@ export function CheckLog({ of, label }: { of: Request<"WatchCheckLog">; label: s
       }}
     >
       {isCut && <p class="detail">Only the end of the output is shown.</p>}
-      {drawn.length > 0 ? <pre>{drawn}</pre> : <p class="detail">No output.</p>}
+      {text.trim() ? <pre>{drawn}</pre> : <p class="detail">No output.</p>}
     </section>
   );
 }

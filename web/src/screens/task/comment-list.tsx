@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { visible } from "../../parts/diff/visible";
 import { Button } from "../../ui/button";
 import { Dialog } from "../../ui/dialog";
+import { visible } from "../../ui/visible";
 import { CommentCard } from "./comment-card";
 import { type Comment, keyOf, lineName } from "./comments";
 import type { Comments } from "./use-comments";

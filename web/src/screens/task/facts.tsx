@@ -2,21 +2,25 @@
 
 import { ChevronRight } from "lucide";
 import type { VNode } from "preact";
-
+import { Budget } from "../../parts/budget";
 import { planPath } from "../../paths";
 import { numberOf, useBoard } from "../../state/board";
 import { Icon } from "../../ui/icon";
+import { Section } from "../../ui/section";
 import { AttemptList } from "./attempts";
-import { Section } from "./section";
 import { TaskLinks } from "./task-links";
 import type { TaskProps } from "./types";
 import { Usage } from "./usage";
 import type { TaskData } from "./use-task";
+import { useTicks } from "./use-ticks";
 import { Workspace } from "./workspace";
+
+const SPENDING_EVERY_MS = 5000;
 
 export function Facts({ repo, task, detail, history }: TaskProps & TaskData): VNode {
   const { plans, tasks } = useBoard(repo);
   const plan = plans?.get(task.plan);
+  const looks = useTicks(SPENDING_EVERY_MS, () => task.lane === "doing", [task.lane]);
   const attempts = history.data?.attempts ?? [];
   const next = [...(tasks?.values() ?? [])]
     .filter(({ after }) => after?.includes(task.id))
@@ -30,7 +34,14 @@ export function Facts({ repo, task, detail, history }: TaskProps & TaskData): VN
           <AttemptList repo={repo} task={task} attempts={attempts} detail={detail.data} />
         </Section>
       )}
-      {detail.data && attempts.length > 0 && <Usage repo={repo} task={task} detail={detail.data} />}
+      {detail.data && attempts.length > 0 && <Usage task={task} detail={detail.data} />}
+      <Budget
+        repo={repo}
+        id={task.id}
+        scope="task"
+        isOpen={task.lane !== "done"}
+        inputs={[detail.data, looks]}
+      />
       <Section title="Plan">
         <div class="list">
           <a class="list-row" href={planPath(repo, task.plan)}>

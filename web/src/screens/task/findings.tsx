@@ -3,11 +3,11 @@
 import { Check } from "lucide";
 import type { VNode } from "preact";
 import type { Api } from "../../api/types";
-import { visible } from "../../parts/diff/visible";
 import { Button } from "../../ui/button";
 import { Icon } from "../../ui/icon";
 import { Markdown } from "../../ui/markdown";
 import type { Tone } from "../../ui/notice";
+import { visible } from "../../ui/visible";
 import type { Review } from "./types";
 
 type Finding = Api["Finding"];

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { Markdown } from "../../ui/markdown";
 import { Notice, Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { splitBody } from "./brief";
-import { Section } from "./section";
 import type { TaskData } from "./use-task";
 
 /** What was asked for, and what the agent says that it did. The newest comes first. */

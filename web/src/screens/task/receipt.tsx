@@ -9,9 +9,10 @@ import { taskPath } from "../../paths";
 import { useBoard } from "../../state/board";
 import { Button } from "../../ui/button";
 import { FormDialog } from "../../ui/dialog";
+import { FactList } from "../../ui/fact-list";
 import { Notice, Pending } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { STAGE_NAMES, StatusMark } from "./check-status";
-import { FactList, Section } from "./section";
 import { TaskLinks } from "./task-links";
 import type { TaskProps } from "./types";
 
@@ -39,18 +40,19 @@ export function Receipt({ repo, task }: TaskProps): VNode {
   return (
     <>
       <Section title="Receipt">
-        <FactList
-          facts={{
-            Landed: [<Hash key="commit" of={data.commit} />, ` on ${data.target}`],
-            When: data.landed_at && clockTime(data.landed_at),
-            How: `${STYLES[data.style]}${METHODS[data.method]}${data.signed ? ", signed" : ""}`,
-            Approved: [
-              <Hash key="commit" of={approval.commit} />,
-              approval.by === "owner" ? " by you" : " by its plan's auto level",
-            ],
-            Tree: data.tree && <Hash of={data.tree} />,
-          }}
-        >
+        <div class="card stack">
+          <FactList
+            facts={{
+              Landed: [<Hash key="commit" of={data.commit} />, ` on ${data.target}`],
+              When: data.landed_at && clockTime(data.landed_at),
+              How: `${STYLES[data.style]}${METHODS[data.method]}${data.signed ? ", signed" : ""}`,
+              Approved: [
+                <Hash key="commit" of={approval.commit} />,
+                approval.by === "owner" ? " by you" : " by its plan's auto level",
+              ],
+              Tree: data.tree && <Hash of={data.tree} />,
+            }}
+          />{" "}
           {stages.length > 0 && (
             <ul class="receipt-stages">
               {stages.map(({ stage, result, tree, checks }) => (
@@ -89,7 +91,7 @@ export function Receipt({ repo, task }: TaskProps): VNode {
               )}
             </div>
           )}
-        </FactList>
+        </div>
       </Section>
       <TaskLinks title="Its revert" repo={repo} ids={revert ? [revert] : []} />
       <TaskLinks title="Reverts" repo={repo} ids={reverts ? [reverts] : []} />

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { TaskBadge } from "../../parts/task-status";
 import { taskPath } from "../../paths";
 import { useBoard } from "../../state/board";
-import { Section } from "./section";
+import { Section } from "../../ui/section";
 
 export function TaskLinks({
   title,

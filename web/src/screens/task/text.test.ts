@@ -1,6 +1,6 @@
 import { Lexer } from "marked";
 import { expect, test } from "vitest";
-import { readAnsi } from "./ansi";
+import { readAnsi } from "../../ui/ansi";
 import { splitBody } from "./brief";
 import { briefOf, type Comment, quoted } from "./comments";
 

@@ -3,11 +3,11 @@ import type { VNode } from "preact";
 import { get, post } from "../../api/http";
 import { useLoad } from "../../api/use-load";
 import { count } from "../../format";
-import { visible } from "../../parts/diff/visible";
 import { Button } from "../../ui/button";
 import { Notice } from "../../ui/notice";
+import { Section } from "../../ui/section";
 import { toast } from "../../ui/toast";
-import { Section } from "./section";
+import { visible } from "../../ui/visible";
 import type { TaskProps } from "./types";
 
 const MAX_NAMED = 5;

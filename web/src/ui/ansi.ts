@@ -1,6 +1,6 @@
 // A program's output as a terminal would leave it, in the page's own colours.
 
-import type { Token } from "../../ui/highlight";
+import type { Token } from "./highlight";
 
 const ESCAPE =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
