@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -69,8 +69,9 @@ impl<'r> Night<'r> {
             assert!(is_moving, "it gets nowhere:\n{}", self.unsettled(&tasks));
             tasks.iter().for_each(|task| self.attend_to(task));
             if tasks != self.so_far.tasks {
+                let moved = tasks.iter().filter(|task| !self.so_far.tasks.contains(task)).count();
                 (changes, changed_at, self.so_far.tasks) = (changes + 1, Instant::now(), tasks);
-                self.make_mischief();
+                (0..moved.div_ceil(2).min(3)).for_each(|_| self.make_mischief());
             } else if tasks.iter().all(|task| self.has_settled(task)) && !self.request_a_task() {
                 break;
             }
@@ -159,15 +160,16 @@ impl<'r> Night<'r> {
         }
     }
 
-    /// A landing is too brief to be hit by chance. This waits for the end of the queue's gate, if one runs.
+    /// A landing is too brief to be hit by chance. This gives the queue's gate a moment to end, and says whether it has.
     fn await_landing(&mut self) -> bool {
         let Some(lead) = self.with_a_process(&["integrating"]).pop() else { return false };
         let started = Instant::now();
-        while self.repo.has_process(&lead.id) && started.elapsed() < PATIENCE / 10 {
+        while self.repo.has_process(&lead.id) && started.elapsed() < Duration::from_secs(1) {
             self.dice.dawdle(5);
         }
+        let has_ended = !self.repo.has_process(&lead.id);
         self.dice.dawdle(80);
-        true
+        has_ended
     }
 
     fn commit(&mut self) {
