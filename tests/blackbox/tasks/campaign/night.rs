@@ -72,18 +72,32 @@ impl<'r> Night<'r> {
                 let moved = tasks.iter().filter(|task| !self.so_far.tasks.contains(task)).count();
                 (changes, changed_at, self.so_far.tasks) = (changes + 1, Instant::now(), tasks);
                 (0..moved.div_ceil(2).min(3)).for_each(|_| self.make_mischief());
-            } else if tasks.iter().all(|task| self.has_settled(task)) && !self.request_a_task() {
+            } else if tasks.iter().all(|task| self.has_settled(task)) && !self.request_a_task() && self.ends()
+            {
                 break;
             }
         }
+        self.so_far.tasks.clone().iter().for_each(|task| self.count(&task.phase));
+        self.so_far
+    }
 
+    /// A task that the owner's file keeps out is checked again whenever the target moves. If this has
+    /// caught it on that way, the night goes on.
+    fn ends(&mut self) -> bool {
         // A stop would end the gates, and so hide any that is left.
         self.hub.end_with(Signal::KILL);
         while !self.commands.is_empty() {
             self.kill_a_command();
         }
-        self.so_far.tasks.clone().iter().for_each(|task| self.count(&task.phase));
-        self.so_far
+        let mut kept_out = self.so_far.tasks.iter().filter(|task| task.phase == "ready_to_merge");
+        let is_over = kept_out.all(|task| {
+            self.repo.phase(&task.id) == "review.ready_to_merge"
+                && self.repo.arc(&["show", &task.id]).ok().contains("in the way")
+        });
+        if !is_over {
+            self.hub = self.repo.world.hub();
+        }
+        is_over
     }
 
     fn board(&self) -> Vec<Task> {
