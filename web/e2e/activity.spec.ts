@@ -42,6 +42,7 @@ test("a task that is over its budget goes on once that is raised @desktop", asyn
   await app.goto("/repos/shop/tasks/TK0001");
   const phase = app.getByRole("status", { name: "Phase" });
   await expect(phase).toHaveText("Over budget");
+  await expect(app.getByText(/cost budget is used up/)).toHaveCount(1);
   await app.getByRole("button", { name: "Change the budget" }).click();
   const cost = app.getByRole("textbox", { name: "Cost, in dollars" });
   await expect(cost).toHaveValue("1");

@@ -43,9 +43,9 @@ impl Owner<'_> {
         check_worker_commands(self.project)?;
         self.project.write(|store| {
             let plan = store.open_plan(id)?;
+            let is_as_read = self.project.store.snapshot()?.revision_of(plan) == revision;
             plan.confirm()?;
-            let stored = &self.project.store;
-            if stored.snapshot()?.revision_of(&*stored.plan(id)?) != revision {
+            if !is_as_read {
                 bail!(Refused, "`{id}` has changed since you looked; read it again");
             }
             plan.set_auto(Auto::Run)

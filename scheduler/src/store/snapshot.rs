@@ -55,9 +55,10 @@ impl Snapshot {
         })
     }
 
-    /// Differs after any change to the plan or to one of its tasks.
-    pub fn revision_of(&self, plan: &Stored<Plan>) -> String {
-        format!("{}.{}", plan.version, self.tasks_of(plan).map(|task| task.version).sum::<u64>())
+    /// Differs after any change to what the plan asks for, but not after one to its priority or budget.
+    pub fn revision_of(&self, plan: &Plan) -> String {
+        let tasks = Vec::from_iter(self.tasks_of(plan).map(|task| (task.id.as_str(), task.version)));
+        hub_core::digest::sha256(format!("{:?}", (&plan.title, &plan.body, tasks)))
     }
 
     pub fn is_cancelled(&self, plan: &Plan) -> bool {

@@ -89,7 +89,7 @@ fn a_task_that_ran_out_of_retries_can_be_tried_again() {
 #[test]
 fn a_plan_is_run_only_as_the_owner_read_it() {
     let world = machine();
-    let _project = world.project("app", &[]);
+    let project = world.project("app", &[]);
     let hub = world.hub();
     let mut events = hub.events();
     let plan = create(&hub, "plans", json!({ "request": "Export reports" }));
@@ -104,6 +104,8 @@ fn a_plan_is_run_only_as_the_owner_read_it() {
     let read = revision();
     post(&hub, &format!("items/{task}/edit-task"), json!({ "brief": SMALL_CHANGE })).json();
     assert_eq!(run(read).status, 409);
-    run(revision()).json();
+    let read = revision();
+    project.arc(&["priority", &plan, "P1"]).ok();
+    run(read).json();
     events.wait_for(&task, "review.awaiting_human");
 }

@@ -15,6 +15,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { expect } from "@playwright/test";
 
 const CHECKOUT = resolve(import.meta.dirname, "../../..");
 const BINARY = process.env.RADIAN_TEST_BINARY ?? join(CHECKOUT, "target/debug/radian");
@@ -135,16 +136,27 @@ export class Machine {
 
   async dispose() {
     await this.stopHub();
-    // Workers and session hosts outlive a hub by design. Their sandboxes end with them.
-    for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
+    // Workers and session hosts outlive a hub by design. One may start another, or write, as it is killed.
+    await expect(() => {
+      const pids = this.processes();
+      for (const pid of pids) process.kill(pid, "SIGKILL");
+      expect(pids).toEqual([]);
+      rmSync(this.root, { recursive: true, force: true });
+    }).toPass({ intervals: [20], timeout: 30_000 });
+  }
+
+  /** Their sandboxes end with them. */
+  private processes() {
+    const isOurs = (pid: number) => {
       try {
-        const variables = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
-        if (variables.includes(`RADIAN_HOME=${this.env.RADIAN_HOME}`)) process.kill(Number(pid), "SIGKILL");
+        return readFileSync(`/proc/${pid}/environ`, "utf8")
+          .split("\0")
+          .includes(`RADIAN_HOME=${this.env.RADIAN_HOME}`);
       } catch {
-        // It has ended.
+        return false;
       }
-    }
-    rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
+    };
+    return readdirSync("/proc").map(Number).filter(isOurs);
   }
 }
 

@@ -4,8 +4,15 @@ import { post } from "../api/http";
 import type { Api } from "../api/types";
 import { Button } from "../ui/button";
 
+interface Props {
+  repo: string;
+  plan: Api["PlanCard"];
+  /** The screen does not show the plan's latest revision yet. */
+  isBehind?: boolean;
+}
+
 /** What a plan that waits for its owner needs, if it does. The keys keep one button from inheriting that another is busy. */
-export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"] }): VNode | null {
+export function PlanAction({ repo, plan, isBehind }: Props): VNode | null {
   const params = { repo, id: plan.id };
   if (plan.edited) {
     return (
@@ -46,7 +53,7 @@ export function PlanAction({ repo, plan }: { repo: string; plan: Api["PlanCard"]
   const run = (): Promise<unknown> =>
     post("/api/repos/{repo}/items/{id}/run", params, { revision: plan.revision ?? "" });
   return (
-    <Button key="run" kind="primary" icon={Play} onClick={run}>
+    <Button key="run" kind="primary" icon={Play} disabled={isBehind} onClick={run}>
       Confirm and run
     </Button>
   );

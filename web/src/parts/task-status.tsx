@@ -44,7 +44,8 @@ export function TaskWait({ task }: { task: Task }): VNode | null {
   const wait =
     task.waits_for && task.until ? `${task.waits_for}, at ${clockTime(task.until)}` : task.waits_for;
   const lines = [
-    ...(task.setback?.split("\n") ?? []),
+    // A budget's setback and its wait say the same.
+    ...(task.phase === "paused_budget" ? [] : (task.setback?.split("\n") ?? [])),
     task.phase === "rework_pending" && task.setback ? undefined : wait,
   ];
   if (!lines.some(Boolean)) return null;

@@ -74,7 +74,7 @@ function Plan({ repo, plan, tasks }: Props): VNode {
           Add task
         </Button>
       )}
-      <PlanAction repo={repo} plan={{ ...plan, revision: texts?.revision ?? revision }} />
+      <PlanAction repo={repo} plan={plan} isBehind={texts?.revision !== revision} />
     </div>
   );
   return (
