@@ -10,8 +10,8 @@ run:
 	scripts/run $(if $(REPO),"$(REPO)")
 
 test: lint
-	scripts/install-test-deps
 	$(CARGO) test --workspace --locked --no-run
+	scripts/install-test-deps
 	scripts/loopback-only $(CARGO) test --workspace --frozen --no-fail-fast
 	npm --prefix web run types -- --check
 	scripts/loopback-only npm --prefix web test
