@@ -48,7 +48,9 @@ test("a task that is over its budget goes on once that is raised @desktop", asyn
   await expect(cost).toHaveValue("1");
   await cost.fill("plenty");
   await cost.press("Enter");
-  await expect(app.getByRole("alert")).toContainText("plenty is not a cost limit");
+  await expect(app.getByRole("region", { name: "Budget" }).getByRole("alert")).toContainText(
+    "plenty is not a cost limit",
+  );
   await inspect(app, "budget");
   await cost.fill("$20");
   await cost.press("Enter");

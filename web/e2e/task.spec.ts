@@ -37,6 +37,9 @@ test("a task goes from its brief through a line comment and a rework to the targ
   );
   await inspect(app, "task-comment");
   await app.getByRole("button", { name: "Done" }).click();
+  await app.goto("/");
+  await expect(app.getByRole("article").getByRole("button", { name: "Send 1 comment" })).toBeVisible();
+  await app.goBack();
   await app.getByRole("button", { name: "Send 1 comment" }).click();
   await app.getByRole("dialog").getByRole("button", { name: "Send back" }).click();
 

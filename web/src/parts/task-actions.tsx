@@ -6,7 +6,9 @@ import type { Api } from "../api/types";
 import { count } from "../format";
 import { Button } from "../ui/button";
 import { Dialog } from "../ui/dialog";
-import { CancelDialog, type Comments, MergeDialog, NoteDialog } from "./task-dialogs";
+import { briefOf, written } from "./comments";
+import { removeComments, savedComments } from "./saved-comments";
+import { CancelDialog, MergeDialog, NoteDialog } from "./task-dialogs";
 
 type Action = Api["TaskAction"];
 type Asked = "approve" | "rework" | "reject" | "cancel";
@@ -27,19 +29,21 @@ const LOOKS: Record<Action, [text: string, icon: IconNode]> = {
 interface Props {
   repo: string;
   task: Api["TaskCard"];
-  comments?: Comments;
-  onCommentsSent?: () => void;
 }
 
 /** The task's two likeliest actions as buttons, and the rest behind a third. */
-export function TaskActions({ repo, task, comments, onCommentsSent }: Props): VNode | null {
+export function TaskActions({ repo, task }: Props): VNode | null {
+  const saved = savedComments(repo, task.id);
+  const unsent = written(saved.value);
+  const comments = { count: unsent.length, brief: briefOf(unsent, task.head) };
+  const onCommentsSent = (): void => removeComments(saved, unsent);
   // The card as it was when the dialog opened: that is what the owner is deciding on.
   const [open, setOpen] = useState<{ dialog: Asked | "more"; task: Api["TaskCard"] }>();
   const actions = task.actions ?? [];
   const [shown, more] = [actions.slice(0, 2), actions.slice(2)];
   // While its checks run, nothing is asked of the owner.
   const likeliest = task.lane === "checking" && actions[0] === "rework" ? undefined : actions[0];
-  const main = comments?.count && shown.includes("rework") ? "rework" : likeliest;
+  const main = comments.count && shown.includes("rework") ? "rework" : likeliest;
   const onClose = (): void => setOpen(undefined);
 
   const act = (action: Action): Promise<unknown> | undefined => {
@@ -57,10 +61,10 @@ export function TaskActions({ repo, task, comments, onCommentsSent }: Props): VN
     <Button
       key={action}
       kind={action === main && action !== "cancel" ? "primary" : "plain"}
-      icon={comments?.count && shown.includes(action) ? undefined : LOOKS[action][1]}
+      icon={comments.count && shown.includes(action) ? undefined : LOOKS[action][1]}
       onClick={() => act(action)}
     >
-      {action === "rework" && comments?.count ? `Send ${count(comments.count, "comment")}` : LOOKS[action][0]}
+      {action === "rework" && comments.count ? `Send ${count(comments.count, "comment")}` : LOOKS[action][0]}
     </Button>
   );
 

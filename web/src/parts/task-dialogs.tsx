@@ -12,7 +12,7 @@ import { Notice } from "../ui/notice";
 import { toast } from "../ui/toast";
 
 /** Line comments that have not been sent, and the same as text for the agent. */
-export interface Comments {
+interface Comments {
   count: number;
   brief: string;
 }
@@ -20,7 +20,7 @@ export interface Comments {
 interface Props {
   repo: string;
   task: Api["TaskCard"];
-  comments?: Comments;
+  comments: Comments;
   onClose: () => void;
 }
 
@@ -42,7 +42,7 @@ export function MergeDialog({ repo, task, comments, onClose }: Props): VNode {
       </p>
       {setup && <p class="muted">{landing(repo, setup)}</p>}
       {task.is_unchecked && <Notice tone="attention" text="No check has tested this task." />}
-      {!!comments?.count && (
+      {comments.count > 0 && (
         <Notice
           tone="attention"
           text={`Your ${count(comments.count, "comment")} will not reach the agent.`}
@@ -63,19 +63,19 @@ function landing(repo: string, { target, is_remote, method, style }: Api["RepoSe
 
 interface NoteProps extends Props {
   action: "rework" | "reject";
-  onCommentsSent?: () => void;
+  onCommentsSent: () => void;
 }
 
 export function NoteDialog({ action, repo, task, comments, onCommentsSent, onClose }: NoteProps): VNode {
   const typed = draft(`note:${repo}:${task.id}`);
-  const note = [typed.value.trim(), comments?.count && comments.brief].filter(Boolean).join("\n\n");
+  const note = [typed.value.trim(), comments.count && comments.brief].filter(Boolean).join("\n\n");
   const hasReason = task.phase === "rework_pending";
   const send = async (): Promise<void> => {
     const params = { repo, id: task.id };
     if (action === "rework") await post("/api/repos/{repo}/items/{id}/rework", params, { note });
     else await post("/v1/repos/{repo}/items/{id}/reject", params, { note });
     typed.value = "";
-    onCommentsSent?.();
+    onCommentsSent();
     toast(action === "rework" ? "Sent back to the agent." : "Rejected.");
   };
   return (
@@ -88,8 +88,8 @@ export function NoteDialog({ action, repo, task, comments, onCommentsSent, onClo
     >
       {action === "reject" && <p class="muted">Your note goes to the agent unless the plan is paused.</p>}
       {hasReason && <p class="muted">The agent is told what went wrong. You can add to that.</p>}
-      <TextArea label="Note" placeholder="What should change?" value={typed} autofocus={!comments?.count} />
-      {!!comments?.count && <pre>{comments.brief}</pre>}
+      <TextArea label="Note" placeholder="What should change?" value={typed} autofocus={!comments.count} />
+      {comments.count > 0 && <pre>{comments.brief}</pre>}
     </FormDialog>
   );
 }

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { get } from "../../api/http";
 import type { Loaded } from "../../api/use-load";
 import { count } from "../../format";
+import { keyOf, quoted } from "../../parts/comments";
 import {
   type Destination,
   DiffView,
@@ -17,7 +18,6 @@ import { isTouch } from "../../ui/media";
 import { Notice, Pending } from "../../ui/notice";
 import { CommentCard } from "./comment-card";
 import { EarlierComments } from "./comment-list";
-import { keyOf, quoted } from "./comments";
 import { FindingCard, findingKey, isOnDiff } from "./findings";
 import type { Changes, Review, TaskProps } from "./types";
 import type { Comments } from "./use-comments";

@@ -2,9 +2,9 @@ import { useSignal, useSignalEffect } from "@preact/signals";
 import { Pencil, Trash2 } from "lucide";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { type Comment, keyOf } from "../../parts/comments";
 import { Button } from "../../ui/button";
 import { TextArea } from "../../ui/fields";
-import { type Comment, keyOf } from "./comments";
 import type { Comments } from "./use-comments";
 
 interface Props {

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
+import { type Comment, keyOf, lineName } from "../../parts/comments";
 import { Button } from "../../ui/button";
 import { Dialog } from "../../ui/dialog";
 import { visible } from "../../ui/visible";
 import { CommentCard } from "./comment-card";
-import { type Comment, keyOf, lineName } from "./comments";
 import type { Comments } from "./use-comments";
 
 interface Props {

@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { useLocation } from "preact-iso";
+import { keyOf } from "../../parts/comments";
 import type { Destination } from "../../parts/diff";
 import { TaskActions } from "../../parts/task-actions";
 import { statusOf, TaskBadge, TaskWait } from "../../parts/task-status";
-
 import { boardPath } from "../../paths";
 import { Screen } from "../../shell/screen";
 import { findItem, numberOf, useBoard } from "../../state/board";
@@ -15,7 +15,6 @@ import { AttemptPicker } from "./attempts";
 import { ChangesTab } from "./changes";
 import { overallStatus, StatusMark } from "./check-status";
 import { ChecksTab } from "./checks";
-import { briefOf, keyOf, written } from "./comments";
 import { ConversationTab } from "./conversation";
 import { Facts } from "./facts";
 import { findingKey, isOnDiff, ReviewReport } from "./findings";
@@ -71,14 +70,8 @@ function Task({ repo, task, opening }: TaskProps & { opening: TabName }): VNode 
 
   // Merge approves the commit whose diff the page holds. The hub refuses it if the task has moved on.
   const head = changes.data ? changes.data.commit : task.head;
-  const unsent = written(comments.all);
   const actions = (changes.data || changes.error) && task.actions && (
-    <TaskActions
-      repo={repo}
-      task={{ ...task, head }}
-      comments={{ count: unsent.length, brief: briefOf(unsent, head) }}
-      onCommentsSent={() => comments.remove(unsent)}
-    />
+    <TaskActions repo={repo} task={{ ...task, head }} />
   );
 
   // A phone's keyboard leaves little room.

@@ -1,8 +1,8 @@
 import { Lexer } from "marked";
 import { expect, test } from "vitest";
+import { briefOf, type Comment, quoted } from "../../parts/comments";
 import { readAnsi } from "../../ui/ansi";
 import { splitBody } from "./brief";
-import { briefOf, type Comment, quoted } from "./comments";
 
 const [NOW, BEFORE] = ["a".repeat(40), "b".repeat(40)];
 const comment = (own: Partial<Comment>): Comment => ({

@@ -1,9 +1,7 @@
 import { useState } from "preact/hooks";
-import { stored } from "../../stored";
-import { type Comment, keyOf } from "./comments";
+import { type Comment, keyOf } from "../../parts/comments";
+import { removeComments, savedComments } from "../../parts/saved-comments";
 import type { TaskProps } from "./types";
-
-const NONE: Comment[] = [];
 
 export interface Comments {
   all: readonly Comment[];
@@ -18,7 +16,7 @@ export interface Comments {
 }
 
 export function useComments({ repo, task }: TaskProps): Comments {
-  const saved = stored(`comments:${repo}:${task.id}`, NONE);
+  const saved = savedComments(repo, task.id);
   const [editing, setEditing] = useState<string>();
   const keep = (isKept: (comment: Comment) => unknown): void => {
     saved.value = saved.peek().filter(isKept);
@@ -39,7 +37,6 @@ export function useComments({ repo, task }: TaskProps): Comments {
       keep(({ text }) => text.trim());
       setEditing(undefined);
     },
-    // One that was changed meanwhile, as in another tab, stays.
-    remove: (gone) => keep((each) => !gone.some((it) => keyOf(it) === keyOf(each) && it.text === each.text)),
+    remove: (gone) => removeComments(saved, gone),
   };
 }

@@ -1,7 +1,7 @@
 // The owner's line comments, from the first keystroke until the hub has taken them.
 
-import type { Place } from "../../parts/diff/types";
-import { visible } from "../../ui/visible";
+import { visible } from "../ui/visible";
+import type { Place } from "./diff/types";
 
 const MAX_QUOTED_CHARS = 300;
 
