@@ -1,7 +1,7 @@
 //! Draft plans: having an agent write one, and editing it. Each route answers with the plan as it then is.
 
 use async_trait::async_trait;
-use hub_core::http::{self, Response, StatusCode};
+use hub_core::http::{self, Response};
 use hub_core::plugin::{Call, Endpoint};
 use hub_core::{Plugin, Result, Route};
 use scheduler::actions::{Owner, PlanEdit, TaskEdit};
@@ -11,6 +11,7 @@ use serde::Deserialize;
 use sessions::agents::AgentName;
 use utoipa::ToSchema;
 
+use crate::owner_actions::ACTION_FAILURES;
 use crate::target::{TEXT_BODY_LIMIT, id, with_project};
 
 struct OnDraft {
@@ -111,13 +112,7 @@ on_draft!(
 #[async_trait]
 impl Route for OnDraft {
     fn endpoint(&self) -> Endpoint {
-        (self.describe)().returns::<Draft>().also(&[
-            StatusCode::BAD_REQUEST,
-            StatusCode::NOT_FOUND,
-            StatusCode::CONFLICT,
-            StatusCode::UNPROCESSABLE_ENTITY,
-            StatusCode::INTERNAL_SERVER_ERROR,
-        ])
+        (self.describe)().returns::<Draft>().also(ACTION_FAILURES)
     }
 
     async fn handle(&self, call: Call) -> Result<Response> {

@@ -13,6 +13,14 @@ use utoipa::ToSchema;
 
 use crate::target::{TEXT_BODY_LIMIT, id, with_project};
 
+pub const ACTION_FAILURES: &[StatusCode] = &[
+    StatusCode::BAD_REQUEST,
+    StatusCode::NOT_FOUND,
+    StatusCode::CONFLICT,
+    StatusCode::UNPROCESSABLE_ENTITY,
+    StatusCode::INTERNAL_SERVER_ERROR,
+];
+
 struct Action {
     describe: fn() -> Endpoint,
     act: fn(&mut Owner<'_>, &Call) -> Result<()>,
@@ -88,13 +96,7 @@ action!("/api", "reset-budget", "Zeroes what counts against a budget", Nothing, 
 #[async_trait]
 impl Route for Action {
     fn endpoint(&self) -> Endpoint {
-        (self.describe)().returns::<ActionResult>().fails_with::<ActionResult>().also(&[
-            StatusCode::BAD_REQUEST,
-            StatusCode::NOT_FOUND,
-            StatusCode::CONFLICT,
-            StatusCode::UNPROCESSABLE_ENTITY,
-            StatusCode::INTERNAL_SERVER_ERROR,
-        ])
+        (self.describe)().returns::<ActionResult>().fails_with::<ActionResult>().also(ACTION_FAILURES)
     }
 
     async fn handle(&self, call: Call) -> Result<Response> {
